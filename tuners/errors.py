@@ -15,3 +15,10 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> TunerError:
     guess = f" Did you mean {close[0]!r}?" if close else ""
     listing = ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")
     return TunerError(f"Unknown {kind} {name!r}.{guess} Use one of: {listing}.")
+
+
+def missing_extra(feature: str, extra: str) -> TunerError:
+    return TunerError(
+        f"{feature} needs the {extra!r} extra. In a checkout of bayesopt-tuners, run: "
+        f'pip install ".[{extra}]"'
+    )

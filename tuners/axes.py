@@ -1,0 +1,211 @@
+"""How each kind of parameter lies in the unit cube.
+
+`encode` and `decode` take one value and are plain Python, because population methods call them
+once per evaluation. `snap` takes many points at once, because models score thousands.
+"""
+
+import math
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import Any, Protocol
+
+import numpy as np
+
+from bayesopt.arrays import Array
+from tuners.checking import finite, mapping, only_keys, whole
+from tuners.errors import TunerError
+from tuners.parameters import Choice, Float, Int, Parameter, Simplex, plain
+
+KNEE = 0.3  # in a control study, weights above this share of the control's are compared by ratio
+SHARE_UNITS = 10**6  # shares are whole millionths, so they still sum to 1 once printed
+
+
+class Axis(Protocol):
+    width: int  # coordinates taken; a fixed value takes none
+    size: float  # distinct values, or infinity
+
+    def encode(self, value: Any) -> list[float]: ...
+
+    def decode(self, point: Sequence[float], start: int) -> Any:
+        """The value that the coordinates from `start` onwards stand for."""
+
+    def snap(self, block: Array) -> Array:
+        """`encode(decode(row))` for each row of a (count, width) block."""
+
+    def check(self, value: Any, what: str) -> Any:
+        """The value in its stored form. It may lie outside the bounds."""
+
+    def allows(self, value: Any) -> bool:
+        """Whether `decode` could give this checked value."""
+
+
+def axis_for(parameter: Parameter, control: Any = None) -> Axis:
+    if isinstance(parameter, Choice):
+        return ChoiceAxis(parameter)
+    if isinstance(parameter, Simplex):
+        return SimplexAxis(parameter)
+    return RangeAxis(parameter, control)
+
+
+class RangeAxis:
+    """One coordinate: linear, logarithmic, or asinh(value / knee) around a control.
+
+    Ranking weights act through their ratios, yet may be zero or negative: asinh is linear near
+    zero and logarithmic beyond. Each step owns an equal cell, so the ends get a fair share.
+    """
+
+    def __init__(self, parameter: Float | Int, control: float | None) -> None:
+        self.parameter = parameter
+        self.low, self.top, self.step = parameter.low, parameter.high, parameter.step
+        self.size = 1 if self.low == self.top else math.inf
+        if self.step:
+            low, high, step = (Decimal(repr(x)) for x in (self.low, self.top, self.step))
+            self.size = int((high - low) / step + Decimal("1e-9")) + 1
+            self.digits = -min(int(x.as_tuple().exponent) for x in (low, step))
+            self.top = min(self.top, round(self.low + (self.size - 1) * self.step, self.digits))
+        self.width = int(self.size > 1)
+        self.log = parameter.log
+        curved = control and not (self.log or isinstance(parameter, Int))
+        self.knee = max(KNEE * abs(control or 0), (self.top - self.low) / 200) if curved else 0.0
+        self.straight = not (self.log or self.knee)
+        margin = (self.step or 0) / 2
+        bottom = max(self.low - margin, self.low / 2) if self.log else self.low - margin
+        self.origin = float(self._bend(bottom))
+        self.span = float(self._bend(self.top + margin)) - self.origin or 1.0
+
+    def encode(self, value: float) -> list[float]:
+        bent = value if self.straight else float(self._bend(value))
+        return [(bent - self.origin) / self.span] if self.width else []
+
+    def decode(self, point: Sequence[float], start: int) -> float:
+        if not self.width or point[start] <= 0:
+            return self.low
+        if point[start] >= 1:
+            return self.top
+        value = self.origin + point[start] * self.span
+        if not self.straight:
+            value = float(self._unbend(value))
+        if self.step:
+            value = self._on_step(value)
+        return self.low if value < self.low else self.top if value > self.top else value
+
+    def snap(self, block: Array) -> Array:
+        if not self.step:
+            return block
+        steps = np.rint((self._unbend(self.origin + block * self.span) - self.low) / self.step)
+        values = self.low + np.clip(steps, 0, self.size - 1.0) * self.step
+        return np.asarray((self._bend(values) - self.origin) / self.span)
+
+    def check(self, value: Any, what: str) -> float:
+        result = (whole if isinstance(self.parameter, Int) else finite)(value, what)
+        if self.log and result <= 0:
+            raise TunerError(f"{what} is {value}, but a log range holds only values above 0.")
+        if self.step and self.covers(result):  # 0.1 + 0.2 means the step at 0.3
+            nearest = self._on_step(result)
+            return nearest if abs(nearest - result) < 1e-9 * self.step else result
+        return result
+
+    def allows(self, value: float) -> bool:
+        return self.covers(value) and self._on_step(value) == value
+
+    def covers(self, value: float) -> bool:
+        return self.low <= value <= self.parameter.high
+
+    def _on_step(self, value: float) -> float:
+        if not self.step:
+            return value
+        steps = round((value - self.low) / self.step)
+        return min(self.top, round(self.low + steps * self.step, self.digits))
+
+    def _bend(self, value: Any) -> Any:
+        return np.log(value) if self.log else np.arcsinh(value / self.knee) if self.knee else value
+
+    def _unbend(self, bent: Any) -> Any:
+        return np.exp(bent) if self.log else self.knee * np.sinh(bent) if self.knee else bent
+
+
+class ChoiceAxis:
+    """One coordinate per choice, and the largest wins, so that no order is implied."""
+
+    def __init__(self, parameter: Choice) -> None:
+        self.choices = parameter.choices
+        # By repr, since True == 1 == 1.0 while they are different choices.
+        self.positions = {repr(choice): index for index, choice in enumerate(self.choices)}
+        self.size: float = len(self.choices)
+        self.width = len(self.choices) if self.size > 1 else 0
+
+    def encode(self, value: Any) -> list[float]:
+        coordinates = [0.0] * self.width
+        if self.width and self.allows(value):
+            coordinates[self.positions[repr(value)]] = 1.0
+        return coordinates
+
+    def decode(self, point: Sequence[float], start: int) -> Any:
+        block = point[start : start + self.width]
+        return self.choices[block.index(max(block)) if block else 0]
+
+    def snap(self, block: Array) -> Array:
+        return np.asarray(block.argmax(axis=1)[:, None] == np.arange(self.width), dtype=float)
+
+    def check(self, value: Any, what: str) -> Any:
+        try:
+            value = plain(value)
+        except TunerError:
+            raise TunerError(f"{what} is {value!r}; use one of {list(self.choices)}.") from None
+        if self.allows(value) or isinstance(value, bool):
+            return value
+        equals = (c for c in self.choices if c == value and not isinstance(c, bool))
+        return next(equals, value)
+
+    def allows(self, value: Any) -> bool:
+        return repr(value) in self.positions
+
+
+class SimplexAxis:
+    """One coordinate u per share, with the free part of the shares proportional to -log(1 - u).
+
+    Normalised exponentials are uniform on the simplex, so a uniform cube gives uniform shares.
+    """
+
+    def __init__(self, parameter: Simplex) -> None:
+        self.names = parameter.names
+        self.least = np.array([(parameter.low or {}).get(name, 0.0) for name in self.names])
+        self.floors = np.ceil(self.least * SHARE_UNITS - 1e-6)
+        self.free = SHARE_UNITS - self.floors.sum()
+        self.size = math.inf if len(self.names) > 1 and self.free > 0 else 1
+        self.width = len(self.names) if self.size > 1 else 0
+        self.rate = min(0.7 * len(self.names), 3.0)
+
+    def encode(self, value: dict[str, float]) -> list[float]:
+        if not self.width:
+            return []
+        units = np.array([value.get(name, 0.0) for name in self.names]) * SHARE_UNITS
+        free_shares = np.maximum((units - self.floors) / self.free, -1.0)
+        return list((-np.expm1(-self.rate * free_shares)).tolist())
+
+    def decode(self, point: Sequence[float], start: int) -> dict[str, float]:
+        block = np.array(point[start : start + self.width] or [0.5] * len(self.names))
+        # Rounding the running total, not each share, keeps the sum exact.
+        totals = np.rint(np.cumsum(self._free_shares(block)) * self.free)
+        shares = (self.floors + np.diff(totals, prepend=0)) / SHARE_UNITS
+        return dict(zip(self.names, shares.tolist(), strict=True))
+
+    def snap(self, block: Array) -> Array:
+        return -np.expm1(-self.rate * self._free_shares(block))
+
+    def check(self, value: Any, what: str) -> dict[str, float]:
+        given = mapping(value, what, "{'a': 0.7, 'b': 0.3}")
+        only_keys(given, self.names, "share")
+        shares = {name: finite(given.get(name), f"{what}[{name!r}]", 0) for name in self.names}
+        if abs(sum(shares.values()) - 1) > 1e-6:
+            raise TunerError(f"{what} sums to {sum(shares.values()):g}; make the shares sum to 1.")
+        return shares
+
+    def allows(self, value: dict[str, float]) -> bool:
+        shares = np.array([value.get(name, -1.0) for name in self.names])
+        return len(value) == len(self.names) and bool((shares >= self.least - 1e-12).all())
+
+    @staticmethod
+    def _free_shares(block: Array) -> Array:
+        weights = -np.log1p(-np.clip(block, 1e-12, 1 - 1e-6))
+        return np.asarray(weights / weights.sum(axis=-1, keepdims=True))

@@ -1,0 +1,85 @@
+"""What a metric's reading can be: a number, (mean, standard error), or a Rate."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
+
+from tuners.checking import finite, number, whole
+from tuners.errors import TunerError
+
+
+@dataclass(frozen=True, slots=True)
+class Rate:
+    """`successes` out of `trials`, such as clicks out of impressions."""
+
+    successes: int
+    trials: int
+
+    def __post_init__(self) -> None:
+        if not (type(self.successes) is type(self.trials) is int and self.successes >= 0):
+            successes = int(self.successes) if type(self.successes) is bool else self.successes
+            object.__setattr__(self, "successes", whole(successes, "Rate: successes", 0))
+            object.__setattr__(self, "trials", whole(self.trials, "Rate: trials", 0))
+        if self.successes > self.trials:
+            raise TunerError(
+                f"Rate: {self.successes} successes cannot come from {self.trials} trials. "
+                "Write Rate(successes, trials), or give (mean, standard_error)."
+            )
+
+
+Reading: TypeAlias = float | tuple[float, float] | Rate
+Readings: TypeAlias = dict[str, Reading]
+
+
+class Round(NamedTuple):
+    """Readings taken over the same period, by "control" or trial id, then by metric."""
+
+    readings: Mapping[Any, Any]
+    label: str | None = None
+    users: Mapping[Any, float] | None = None  # per bucket, for the check of the traffic split
+
+
+def check_reading(value: Any, what: str) -> Reading:
+    """A user's reading in plain form. Its mean may be NaN or infinite."""
+    if type(value) is float or isinstance(value, Rate):
+        return value
+    if not isinstance(value, tuple | list) and not getattr(value, "ndim", 0):
+        return number(value, what)
+    if len(value) != 2:
+        raise TunerError(f"{what} must be a number, (mean, standard_error) or a Rate: {value!r}.")
+    mean, error = number(value[0], what), value[1]
+    if error is None or not math.isfinite(mean) or math.isnan(number(error, f"{what}: the error")):
+        return mean
+    return mean, finite(error, f"{what}: the standard error", 0)
+
+
+def is_usable(reading: Reading) -> bool:
+    return not isinstance(reading, float) or math.isfinite(reading)
+
+
+def summarise(reading: Reading) -> tuple[float, float, float]:
+    """Mean, standard error and a Rate's number of trials; NaN for what is not known."""
+    if isinstance(reading, tuple):
+        return reading[0], reading[1], math.nan
+    if not isinstance(reading, Rate):
+        return reading, math.nan, math.nan
+    if not reading.trials:
+        return math.nan, math.nan, 0
+    smoothed = (reading.successes + 0.5) / (reading.trials + 1)  # 0 of 40 is not known exactly
+    error = math.sqrt(smoothed * (1 - smoothed) / reading.trials)
+    return reading.successes / reading.trials, error, reading.trials
+
+
+def readings_to_json(readings: Readings) -> dict[str, Any]:
+    return {
+        metric: {"successes": r.successes, "trials": r.trials} if type(r) is Rate else r
+        for metric, r in readings.items()
+    }
+
+
+def readings_from_json(stored: Mapping[str, Any]) -> Readings:
+    return {
+        metric: r if type(r) is float else Rate(**r) if type(r) is dict else (r[0], r[1])
+        for metric, r in stored.items()
+    }
