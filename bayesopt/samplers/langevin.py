@@ -16,58 +16,68 @@ from bayesopt.numerics import numerics
 from bayesopt.samplers.mode import Mode, find_mode, times
 from bayesopt.samplers.target import Divisible, Target
 
-STEP_SIZES = (0.8, 0.3, 0.1, 0.03)  # taken in turn, so that some suit the target with no tuning
+FREE_SIZES = (0.4, 0.02)  # the first and the last
+TESTED_SIZES = (0.8, 0.3, 0.1, 0.03)  # taken in turn, so that some suit the target with no tuning
 MINIBATCH = 100
 LONG_HISTORY = 100  # readings per dimension, and at least ten minibatches
 
 
 @numerics()
 def langevin(target: Target, count: int, rng: Generator, *, steps: int = 60) -> Array:
-    """The ends of `count` chains from the mode."""
+    """The ends of `count` chains from the mode.
+
+    Half the steps are free, and shrink: in many dimensions Metropolis's test would hold a chain
+    near the mode. The rest take the test, which removes the bias of a finite step. A long history
+    is read in minibatches instead, and then all the steps are free.
+    """
     mode = find_mode(target)
     u = np.zeros((count, *mode.point.shape))
-    sizes = np.resize(STEP_SIZES, steps)
     enough = max(LONG_HISTORY * u.shape[-1], 10 * MINIBATCH)
     if isinstance(target, Divisible) and target.readings >= enough:
-        return mode.unwhiten(_minibatch_chain(target, mode, u, sizes, rng))
-    return mode.unwhiten(_adjusted_chain(target, mode, u, sizes, rng))
+        for size in np.geomspace(*FREE_SIZES, steps):
+            slope = _estimated_slope(target.minibatch(MINIBATCH, rng), mode, u)
+            u = _step(u, slope, size, rng.standard_normal(u.shape))
+        return mode.unwhiten(u)
+
+    for size in np.geomspace(*FREE_SIZES, steps // 2):
+        u = _step(u, _slope(target, mode, mode.unwhiten(u)), size, rng.standard_normal(u.shape))
+    return mode.unwhiten(_tested(target, mode, u, np.resize(TESTED_SIZES, steps // 2), rng))
 
 
-def _adjusted_chain(target: Target, mode: Mode, u: Array, sizes: Array, rng: Generator) -> Array:
-    """Full gradients, and Metropolis's test, which removes the bias of a finite step."""
-
-    def height_and_slope(u: Array) -> tuple[Array, Array]:
-        x = mode.unwhiten(u)
-        return target.log_density(x), times(mode.root.mT, target.gradient(x))
-
-    height, slope = height_and_slope(u)
-    for size in sizes:
-        variance = size * (2 - size)
-        noise = rng.standard_normal(u.shape)
-        moved = u + size * slope + np.sqrt(variance) * noise
-        new_height, new_slope = height_and_slope(moved)
-        back = u - moved - size * new_slope
-        asymmetry = (np.vecdot(noise, noise) - np.vecdot(back, back) / variance) / 2
-        accept = new_height - height + asymmetry > -rng.standard_exponential(height.shape)
-        height = np.where(accept, new_height, height)
-        u = np.where(accept[..., None], moved, u)
-        slope = np.where(accept[..., None], new_slope, slope)
-    return u
+def _step(u: Array, slope: Array, size: float, noise: Array | float) -> Array:
+    # Capping the departure from the Gaussian's pull keeps a steep wall from flinging the chain.
+    departure = np.minimum(np.maximum(size * (slope + u), -1), 1)
+    moved: Array = (1 - size) * u + departure + (size * (2 - size)) ** 0.5 * noise
+    return moved
 
 
-def _minibatch_chain(
-    target: Divisible, mode: Mode, u: Array, sizes: Array, rng: Generator
-) -> Array:
+def _slope(target: Target, mode: Mode, x: Array) -> Array:
+    return times(mode.root.mT, target.gradient(x))
+
+
+def _estimated_slope(batch: Target, mode: Mode, u: Array) -> Array:
     """g(u) = -u + root' (g_b(x) - g_b(mode) + H_b (x - mode)), on a minibatch b.
 
     The minibatch estimates only the departure from a Gaussian, so it adds little noise.
     """
+    offset = times(mode.root, u)
+    linear = batch.gradient(mode.point) - times(batch.curvature(mode.point), offset)
+    return times(mode.root.mT, batch.gradient(mode.point + offset) - linear) - u
+
+
+def _tested(target: Target, mode: Mode, u: Array, sizes: Array, rng: Generator) -> Array:
+    """Steps that are kept with chance p(u') q(u | u') / (p(u) q(u' | u))."""
+    x = mode.unwhiten(u)
+    height, slope = target.log_density(x), _slope(target, mode, x)
     for size in sizes:
-        batch = target.minibatch(MINIBATCH, rng)
-        offset = times(mode.root, u)
-        linear = batch.gradient(mode.point) - times(batch.curvature(mode.point), offset)
-        departure = times(mode.root.mT, batch.gradient(mode.point + offset) - linear)
-        # No Metropolis test here, so one heavily weighted reading must not fling the chain away.
-        push = np.clip(size * departure, -1, 1)
-        u = (1 - size) * u + push + np.sqrt(size * (2 - size)) * rng.standard_normal(u.shape)
+        noise = rng.standard_normal(u.shape)
+        moved = _step(u, slope, size, noise)
+        x = mode.unwhiten(moved)
+        new_height, new_slope = target.log_density(x), _slope(target, mode, x)
+        back = u - _step(moved, new_slope, size, 0.0)
+        asymmetry = (np.vecdot(noise, noise) - np.vecdot(back, back) / (size * (2 - size))) / 2
+        accept = new_height - height + asymmetry > -rng.standard_exponential(height.shape)
+        height = np.where(accept, new_height, height)
+        u = np.where(accept[..., None], moved, u)
+        slope = np.where(accept[..., None], new_slope, slope)
     return u
