@@ -1,0 +1,145 @@
+"""Scores for where to look next.
+
+A score maps the posterior mean and standard deviation of one GP to its value and its two partial
+derivatives. An acquisition adds up scores over the objective and the constraints.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self, TypeAlias
+
+import numpy as np
+from scipy.special import erfcx, log_ndtr, ndtr
+
+from bayesopt.arrays import Array
+from bayesopt.gp import GP
+
+Score: TypeAlias = Callable[[Array, Array], tuple[Array, Array, Array]]
+LOG_ROOT_TAU = 0.5 * np.log(2 * np.pi)
+
+
+class Constraint(NamedTuple):
+    """sign * (f - threshold) >= 0."""
+
+    gp: GP
+    threshold: float
+    sign: int = 1
+
+    def slack(self, values: Array) -> Array:
+        return self.sign * (values - self.threshold)
+
+    def chance(self, points: Array) -> Array:
+        mean, deviation = self.gp.predict(points)
+        return np.asarray(ndtr(self.slack(mean) / deviation))
+
+    def log_chance(self, mean: Array, deviation: Array) -> tuple[Array, Array, Array]:
+        """The score log P(it holds) = log Phi(slack / deviation)."""
+        z = self.slack(mean) / deviation
+        hazard = 1 / (_mills_ratio(z) * deviation)
+        return log_ndtr(z), self.sign * hazard, -z * hazard
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Maximise the objective where every constraint holds."""
+
+    objective: GP
+    constraints: Sequence[Constraint] = ()
+
+    def log_feasibility(self, points: Array) -> Array:
+        chances = (c.log_chance(*c.gp.predict(points))[0] for c in self.constraints)
+        return sum(chances, np.zeros(len(points)))
+
+    def believing(self, points: Array) -> Self:
+        """With these points under way: nothing is left to learn there."""
+        constraints = [c._replace(gp=c.gp.believing(points)) for c in self.constraints]
+        return type(self)(self.objective.believing(points), constraints)
+
+    def incumbent(self) -> tuple[Array, float] | None:
+        """The observed point of highest posterior mean among the probably feasible; that mean."""
+        points = self.objective.data.points
+        feasible = points[self.log_feasibility(points) >= np.log(0.5)]
+        if not len(feasible):
+            return None
+        means = self.objective.mean(feasible)
+        return feasible[means.argmax()], float(means.max())
+
+
+@dataclass(frozen=True)
+class Acquisition:
+    terms: Sequence[tuple[GP, Score]]
+
+    def __call__(self, points: Array) -> Array:
+        values = (score(*gp.predict(points))[0] for gp, score in self.terms)
+        return sum(values, np.zeros(len(points)))
+
+    def with_gradient(self, points: Array) -> tuple[Array, Array]:
+        total, gradient = np.zeros(len(points)), np.zeros(points.shape)
+        for gp, score in self.terms:
+            mean, deviation, mean_gradient, deviation_gradient = gp.predict_with_gradients(points)
+            value, by_mean, by_deviation = score(mean, deviation)
+            total += value
+            gradient += (
+                by_mean[:, None] * mean_gradient + by_deviation[:, None] * deviation_gradient
+            )
+        return total, gradient
+
+
+def expected_improvement(problem: Problem) -> Acquisition:
+    """log E[max(f - best, 0)] + log P(feasible); the second alone until something is feasible.
+
+    Sound under noise: `best` is a posterior mean, never a lucky reading, and f is held at it
+    there, so that only uncertainty about *beating* the incumbent counts.
+    """
+    incumbent = problem.incumbent()
+    if incumbent is None:
+        return Acquisition(_feasibility(problem))
+    point, best = incumbent
+    objective = problem.objective.believing(point[None])
+    return Acquisition([(objective, log_improvement(best)), *_feasibility(problem)])
+
+
+def upper_confidence_bound(problem: Problem, kappa: float) -> Acquisition:
+    """mean + kappa * deviation, plus log P(feasible) in units of the objective's uncertainty."""
+    objective = problem.objective
+    if not problem.constraints:
+        unit = 1.0
+    elif problem.incumbent() is None:
+        return Acquisition(_feasibility(problem))
+    else:
+        unit = float(objective.mean(objective.data.points).std()) / 2 or 1.0
+
+    def score(mean: Array, deviation: Array) -> tuple[Array, Array, Array]:
+        ones = np.ones_like(mean)
+        return (mean + kappa * deviation) / unit, ones / unit, kappa * ones / unit
+
+    return Acquisition([(objective, score), *_feasibility(problem)])
+
+
+def log_improvement(best: float) -> Score:
+    """log(deviation * h(z)), with z = (mean - best) / deviation and h(z) = phi(z) + z Phi(z)."""
+
+    def score(mean: Array, deviation: Array) -> tuple[Array, Array, Array]:
+        z = (mean - best) / deviation
+        # For z < 0, h underflows but h / phi = 1 + z Phi / phi does not. Below -1e4 even that
+        # cancels, and tends to 1 / z^2. For z > 0, h(z) = z + h(-z).
+        below = -np.abs(z)
+        ratio = np.where(below > -1e4, 1 + below * _mills_ratio(below), 1 / (1 + z * z))
+        log_density = -0.5 * z * z - LOG_ROOT_TAU
+        density = np.exp(log_density)
+        h = np.abs(z) + density * ratio
+        log_h = np.where(z > 0, np.log(h), log_density + np.log(ratio))
+        by_mean = np.where(z > 0, ndtr(z) / h, _mills_ratio(below) / ratio)
+        by_deviation = np.where(z > 0, density / h, 1 / ratio)
+        return np.log(deviation) + log_h, by_mean / deviation, by_deviation / deviation
+
+    return score
+
+
+def _feasibility(problem: Problem) -> list[tuple[GP, Score]]:
+    return [(constraint.gp, constraint.log_chance) for constraint in problem.constraints]
+
+
+def _mills_ratio(z: Array) -> Array:
+    """Phi(z) / phi(z)."""
+    return np.asarray(np.sqrt(np.pi / 2) * erfcx(-z / np.sqrt(2)))

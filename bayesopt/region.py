@@ -1,0 +1,81 @@
+"""Where the next points may lie, and candidates within it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.random import Generator
+
+from bayesopt.arrays import Array, Mask
+from bayesopt.kernels import squared_distances
+
+MOVED = 12  # in many dimensions, a step in all of them at once is almost never an improvement
+
+
+@dataclass(frozen=True)
+class Region:
+    """A box, with a `centre` near which half of the candidates fall.
+
+    In a mixed space, `snap` moves points onto legal ones, and `ordered` is false on the one-hot
+    coordinates of categories, which are drawn afresh or kept but never nudged.
+    """
+
+    low: Array
+    high: Array
+    centre: Array
+    ordered: Mask
+    snap: Callable[[Array], Array] = np.asarray
+
+    @classmethod
+    def cube(cls, dims: int) -> Self:
+        return cls(np.zeros(dims), np.ones(dims), np.full(dims, 0.5), np.ones(dims, dtype=bool))
+
+    def around(self, centre: Array, radius: Array | float = np.inf) -> Self:
+        """The part of this region within `radius` of a new centre, on each ordered coordinate."""
+        centre = np.clip(centre, self.low, self.high)
+        reach = np.where(self.ordered, radius, np.inf)
+        low, high = np.maximum(self.low, centre - reach), np.minimum(self.high, centre + reach)
+        return replace(self, low=low, high=high, centre=centre)
+
+    def uniform(self, count: int, rng: Generator) -> Array:
+        return self.snap(self.low + (self.high - self.low) * rng.random((count, len(self.low))))
+
+    def nearby(
+        self, count: int, rng: Generator, scales: tuple[float, float] = (0.01, 0.3)
+    ) -> Array:
+        """Normal steps from the centre, of log-uniform sizes relative to the box."""
+        dims = len(self.low)
+        sizes = scales[0] * (scales[1] / scales[0]) ** rng.random((count, 1))
+        steps = sizes * (self.high - self.low) * rng.standard_normal((count, dims))
+        if dims > MOVED:
+            steps *= rng.random((count, dims)) < MOVED / dims
+        if not self.ordered.all():
+            switch = rng.random((count, dims)) < 0.5 / (~self.ordered).sum()
+            steps = np.where(self.ordered, steps, 0) + np.where(switch & ~self.ordered, 2.0, 0)
+            steps -= 0.5 * self.centre * ~self.ordered  # so that a switch outranks the old choice
+        return self.snap(np.clip(self.centre + steps, self.low, self.high))
+
+    def candidates(self, count: int, rng: Generator) -> Array:
+        return np.vstack([self.uniform(count // 2, rng), self.nearby(count - count // 2, rng)])
+
+    def latin_hypercube(self, count: int, rng: Generator) -> Array:
+        """Points that fall one in each of `count` equal slices of every coordinate."""
+        slices = rng.permuted(np.tile(np.arange(count), (len(self.low), 1)), axis=1).T
+        return self.snap(
+            self.low + (self.high - self.low) * (slices + rng.random(slices.shape)) / count
+        )
+
+    def spread_out(self, count: int, taken: Array, rng: Generator) -> Array:
+        """Points far from `taken` and from each other: each the most remote of a few."""
+        for _ in range(count):
+            options = self.uniform(8, rng)
+            taken = np.vstack([taken, options[nearest(options, taken).argmax()]])
+        return taken[-count:]
+
+
+def nearest(points: Array, others: Array) -> Array:
+    """Each point's distance to the closest of the others."""
+    if not len(others):
+        return np.full(len(points), np.inf)
+    return np.asarray(np.sqrt(squared_distances(points, others).min(axis=1)))
