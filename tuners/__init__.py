@@ -1,0 +1,45 @@
+"""Tune fusion weights against A/B metrics, and model hyperparameters, by ask and tell."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from tuners.errors import TunerError
+    from tuners.history import Trial
+    from tuners.parameters import Choice, Float, Int, Simplex
+    from tuners.prediction import Interval, Prediction
+    from tuners.readings import Rate, Round
+    from tuners.study import Study
+    from tuners.verdict import Recommendation
+
+__all__ = [
+    "Choice",
+    "Float",
+    "Int",
+    "Interval",
+    "Prediction",
+    "Rate",
+    "Recommendation",
+    "Round",
+    "Simplex",
+    "Study",
+    "Trial",
+    "TunerError",
+]
+
+# Loaded on first use, so that `tuners --help` does not wait for NumPy and SciPy.
+_HOMES = ("errors", "parameters", "readings", "history", "prediction", "verdict", "study")
+_PACKAGES = ("ab", "benchmarks", "fusion", "integrations", "methods", "plots", "report")
+
+
+def __getattr__(name: str) -> Any:
+    if name in _PACKAGES:
+        return import_module(f"tuners.{name}")
+    for home in _HOMES if name in __all__ else ():
+        if hasattr(module := import_module(f"tuners.{home}"), name):
+            return globals().setdefault(name, getattr(module, name))
+    raise AttributeError(f"module 'tuners' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *_PACKAGES]

@@ -191,7 +191,7 @@ class SimplexAxis:
         return dict(zip(self.names, shares.tolist(), strict=True))
 
     def snap(self, block: Array) -> Array:
-        return -np.expm1(-self.rate * self._free_shares(block))
+        return np.asarray(-np.expm1(-self.rate * self._free_shares(block)))
 
     def check(self, value: Any, what: str) -> dict[str, float]:
         given = mapping(value, what, "{'a': 0.7, 'b': 0.3}")

@@ -91,7 +91,9 @@ def _split(split: object) -> dict[str, float] | None:
         return None
     given = mapping(split, "split", "{'control': 0.2, 'bucket': 0.05}")
     if set(given) != {"control", "bucket"}:
-        raise TunerError("split needs exactly 'control' and 'bucket': the share of traffic of each.")
+        raise TunerError(
+            "split needs exactly 'control' and 'bucket': the share of traffic of each."
+        )
     return {name: finite(share, f"split[{name!r}]", 1e-9) for name, share in given.items()}
 
 
@@ -109,7 +111,9 @@ def _prior(prior: Any, space: Space, goals: Goals) -> list[tuple[Params, dict[st
         if not isinstance(pair, list | tuple) or len(pair) != 2:
             raise TunerError(f"{what} must be (params, lifts), not {entry!r}.")
         lifts = mapping(pair[1], f"The lifts of {what}", "{'watch_time': 1.2}")
-        lifts = {text(m, f"A metric of {what}"): finite(x, f"{what}[{m!r}]") for m, x in lifts.items()}
+        lifts = {
+            text(m, f"A metric of {what}"): finite(x, f"{what}[{m!r}]") for m, x in lifts.items()
+        }
         checked.append((space.check(pair[0], what), lifts))
     if not any(metric in lifts for _, lifts in checked for metric in goals.metrics):
         raise TunerError(

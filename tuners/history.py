@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
-from bayesopt.arrays import Array, Indices
+from bayesopt.arrays import Array, Indices, Mask
 from tuners.definition import Definition
 from tuners.readings import Readings, readings_from_json, summarise
 from tuners.space import Params
@@ -54,6 +54,9 @@ class Column(NamedTuple):
     errors: Array
     counts: Array  # the trials of a Rate
 
+    def rows(self, rows: Indices | Mask) -> "Column":
+        return Column(self.means[rows], self.errors[rows], self.counts[rows])
+
 
 @dataclass(frozen=True)
 class Table:
@@ -69,9 +72,17 @@ class Table:
         cells = [summarise(row[metric]) if metric in row else missing for row in self.readings]
         return Column(*np.array(cells, dtype=float).reshape(-1, 3).T)
 
+    def rows(self, rows: Indices) -> "Table":
+        readings = [self.readings[row] for row in rows.tolist()]
+        return Table(self.trials[rows], self.rounds[rows], self.points[rows], readings)
+
 
 class History:
     """Read it freely; only `apply` changes it."""
+
+    _points: Array  # row i holds the coordinates of trial i, for i below `_encoded`
+    _encoded: int
+    _counted: int  # trials that `_tried` has seen
 
     def __init__(self, definition: Definition) -> None:
         self.trials: list[Trial] = []
@@ -105,7 +116,7 @@ class History:
         if self._encoded <= len(self.trials):
             total = len(self.trials) + 1
             if total > len(self._points):
-                self._points = np.resize(self._points, (2 * total, self.space.dims))
+                self._points = np.vstack([self._points, np.empty((total, self.space.dims))])
             fresh = [self.space.encode(trial.params) for trial in self.trials[self._encoded - 1 :]]
             # A result from far outside the bounds must not overflow a distance.
             self._points[self._encoded : total] = np.clip(fresh, -1e3, 1e3)
@@ -142,7 +153,9 @@ class History:
         self.memo: Memo = {}
         self.spare: deque[list[float]] = deque()  # proposed, not yet handed out
         control = self.space.control
-        self._points = np.array([self.space.encode(control) if control else [0.0] * self.space.dims])
+        self._points = np.array(
+            [self.space.encode(control) if control else [0.0] * self.space.dims]
+        )
         self._encoded = 1
         self._cache: dict[Hashable, Any] = {}
         self._recount()
@@ -164,7 +177,9 @@ class History:
     def _ask(self, event: Event) -> None:
         first, label = len(self.trials) + 1, event.get("label")
         for params in event["trials"]:
-            trial = Trial(len(self.trials) + 1, self.space.copy(params), "pending", label, event["at"])
+            trial = Trial(
+                len(self.trials) + 1, self.space.copy(params), "pending", label, event["at"]
+            )
             self.trials.append(trial)
             self.pending[trial.id] = trial
         for index, note in event.get("notes", ()):

@@ -104,8 +104,11 @@ def parameter_to_json(parameter: Parameter) -> dict[str, Any]:
     return {"type": type(parameter).__name__.lower(), **asdict(parameter)}
 
 
-def parameter_from_json(spec: Mapping[str, Any]) -> Parameter:
-    """Without a `type`, the keys tell: `choices`, `names`, or else a Float."""
+def parameter_from_json(spec: Mapping[str, Any], also: Sequence[str] = ()) -> Parameter:
+    """Without a `type`, the keys tell: `choices`, `names`, or else a Float.
+
+    `also` are keys that the caller has taken out, and that a misspelt one may have meant.
+    """
     settings = dict(spec)
     implied = "choice" if "choices" in spec else "simplex" if "names" in spec else "float"
     name = str(settings.pop("type", implied)).lower()
@@ -113,7 +116,7 @@ def parameter_from_json(spec: Mapping[str, Any]) -> Parameter:
         raise unknown("type", name, KINDS)
     kind = KINDS[name]
     keys = [field.name for field in fields(kind)]
-    only_keys(settings, keys, "key")
+    only_keys(settings, [*keys, *also], "key")
     for key in keys[: 2 if kind in (Float, Int) else 1]:
         if key not in settings:
             raise TunerError(f"{kind.__name__}: {key} is missing; add it.")

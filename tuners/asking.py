@@ -1,0 +1,141 @@
+"""From a method's points to the event that hands out trials."""
+
+import math
+import time
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+import numpy as np
+
+from tuners.errors import TunerError
+from tuners.history import Event, History
+from tuners.methods import Method
+from tuners.methods.grid import lattice
+from tuners.space import Params, Space
+from tuners.telling import check_room
+from tuners.verdict import to_serve_again
+
+MOST_AT_ONCE = 1000
+APART = 0.05  # how far, per coordinate, a proposal is moved off one that another worker just got
+
+
+class Proposal:
+    """An ask, worked out before the write lock is taken. `ids` stays empty until it is recorded."""
+
+    def __init__(self, history: History, method: Method, count: int, label: str | None) -> None:
+        check_room(history, count)
+        self.method, self.label, self.definition = method, label, history.definition
+        self.asks, self.known = history.asks, len(history.trials)
+        self.ids = range(0)
+        self.event: Event = {"type": "ask", "at": time.time()}
+        if label is not None:
+            self.event["label"] = label
+        again = to_serve_again(history, count) if history.space.control else []
+        wanted = count - len(again)
+        if wanted <= len(history.spare):
+            points, self.event["taken"] = list(islice(history.spare, wanted)), wanted
+        else:
+            points = _propose(history, method, wanted, self.event, again)
+        self.event["trials"] = [*again, *map(history.space.decode, points)]
+        if history.space.size < math.inf and not _repeats(method):
+            _replace_repeats(history, self.event, len(again))
+
+    def commit(self, history: History) -> list[Event]:
+        """The event, unless another ask came first."""
+        return self._accept(history) if history.asks == self.asks else []
+
+    def insist(self, history: History) -> list[Event]:
+        """The event, moved off the points that other asks have taken since."""
+        if self.label in history.ask_labels or history.definition is not self.definition:
+            return []
+        if history.asks != self.asks and not _repeats(self.method):
+            _keep_apart(history, self.event, self.known)
+        return self._accept(history)
+
+    def _accept(self, history: History) -> list[Event]:
+        first = len(history.trials) + 1
+        self.ids = range(first, first + len(self.event["trials"]))
+        return [self.event]
+
+
+def _repeats(method: Method) -> bool:
+    return getattr(method, "repeats", False)
+
+
+def _keep_apart(history: History, event: Event, known: int) -> None:
+    space, rng = history.space, _generator(history)
+    others = history.points(range(known + 1, len(history.trials) + 1))
+    for index, params in enumerate(event["trials"]):
+        point = np.array(space.encode(params))
+        if len(others) and np.abs(others - point).max(axis=1, initial=0).min() < APART:
+            point += 2 * APART * rng.normal(size=space.dims)
+            event["trials"][index] = space.decode(1 - np.abs(1 - np.abs(point)))  # reflected
+    if space.size < math.inf:
+        _replace_repeats(history, event, 0)
+
+
+def is_exhausted(history: History, method: Method) -> bool:
+    """Whether another trial could only repeat a reading that has no noise."""
+    if history.space.size == math.inf or history.noisy or _repeats(method):
+        return False
+    return len(history.tried()) >= history.space.size
+
+
+def _generator(history: History) -> np.random.Generator:
+    # From the seed and the position alone, so that resuming equals never stopping.
+    return np.random.default_rng([history.definition.seed, len(history.trials)])
+
+
+def _propose(
+    history: History, method: Method, count: int, event: Event, again: Sequence[Params]
+) -> list[list[float]]:
+    rng, dims = _generator(history), history.space.dims
+    if not dims:
+        return [[] for _ in range(count)]
+    try:
+        with np.errstate(all="ignore"):
+            proposed, memo = method.propose(history, count, rng, history.memo)
+        points = np.asarray(proposed, dtype=float)
+        if points.ndim != 2 or points.shape[1] != dims or len(points) < count:
+            raise TunerError(
+                f"{type(method).__name__}.propose gave points of shape {points.shape}; it must "
+                f"give at least {count} rows of {dims} coordinates."
+            )
+        if not np.isfinite(points).all():
+            raise FloatingPointError("a proposal was not finite")
+    except (np.linalg.LinAlgError, FloatingPointError) as error:
+        points, memo = rng.random((count, dims)), {}
+        note = f"chosen at random, because the method failed: {error}"
+        event["notes"] = [(len(again) + index, note) for index in range(count)]
+    rows: list[list[float]] = points.tolist()
+    event["memo"], event["spare"] = memo, rows[count:]
+    return rows[:count]
+
+
+def _replace_repeats(history: History, event: Event, start: int) -> None:
+    """In a finite space, swap each repeat that would teach nothing for the nearest new point."""
+    space, trials = history.space, event["trials"]
+    running = [*trials[:start], *(trial.params for trial in history.pending.values())]
+    running += [space.control] if space.control else []
+    tried = {} if history.noisy else history.tried()
+    claimed = {space.key(params) for params in running if space.allows(params)} - tried.keys()
+    for index in range(start, len(trials)):
+        if len(tried) + len(claimed) >= space.size:
+            note = "a repeat: every point of the space has been tried or is running"
+            event.setdefault("notes", []).append((index, note))
+            continue
+        for params in _outwards(space, trials[index], history):
+            if (key := space.key(params)) not in tried and key not in claimed:
+                trials[index] = params
+                claimed.add(key)
+                break
+
+
+def _outwards(space: Space, params: Params, history: History) -> Iterator[Params]:
+    """The parameters, then ever more distant ones, and in the end every point of the space."""
+    yield params
+    rng, point = _generator(history), np.array(space.encode(params))
+    for spread in np.geomspace(0.01, 1, 60):
+        yield space.decode(point + spread * rng.normal(size=space.dims))
+    for doublings in range(1, 64):
+        yield from lattice(space, 2**doublings + 1)

@@ -1,0 +1,42 @@
+"""The `tuners` command. Each command imports what it needs as it runs, so help is instant."""
+
+import sys
+
+import typer
+
+from tuners.cli import daily, setup, status, transfer
+from tuners.cli.demo import demo
+from tuners.cli.tutorial import tutorial
+from tuners.errors import TunerError
+
+app = typer.Typer(
+    help="Tune fusion weights against A/B metrics. Start with: tuners demo",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # they print local variables, which may hold a password
+    rich_markup_mode=None,
+)
+
+app.command()(demo)
+app.command()(setup.init)
+app.command()(daily.ask)
+app.command()(status.status)
+app.command()(daily.recommend)
+app.command()(daily.fail)
+app.command()(daily.abandon)
+app.command()(daily.retract)
+app.command()(setup.update)
+app.command()(transfer.export)
+app.command("import")(transfer.import_)
+app.command()(tutorial)
+
+
+def main() -> None:
+    try:
+        app(prog_name="tuners")
+    except TunerError as error:
+        problem = str(error)
+    except OSError as error:
+        problem = f"{error.filename}: {error.strerror}." if error.filename else str(error)
+    print(f"Error: {problem}", file=sys.stderr)
+    sys.exit(2)

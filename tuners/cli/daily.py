@@ -1,0 +1,121 @@
+"""The commands of the daily loop, besides `tell`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from tuners.cli.shared import (
+    AsJson,
+    Format,
+    Name,
+    StudyPath,
+    command_for,
+    open_study,
+    print_json,
+    print_table,
+    say,
+    write_csv,
+)
+
+if TYPE_CHECKING:
+    from tuners.history import History
+    from tuners.verdict import Recommendation
+
+TrialId = Annotated[int, typer.Argument(metavar="TRIAL", help="The trial's id.")]
+
+
+def ask(
+    path: StudyPath,
+    count: Annotated[int, typer.Option("--count", "-n", help="How many buckets.")] = 1,
+    label: Annotated[
+        str | None, typer.Option(help="Such as the date. Asking again gives the same trials.")
+    ] = None,
+    format: Annotated[Format, typer.Option(help="csv and json are for programs.")] = Format.table,
+    as_json: AsJson = False,
+    name: Name = None,
+) -> None:
+    """Get the parameters to serve next."""
+    from tuners.space import flatten
+
+    study = open_study(path, name)
+    trials = study.ask(count, label=label)
+    if as_json or format == Format.json:
+        print_json(
+            [{"id": t.id, "params": t.params, "label": t.label, "note": t.note} for t in trials]
+        )
+        return
+    header = ["trial", *flatten(trials[0].params)]
+    rows = [[trial.id, *flatten(trial.params).values()] for trial in trials]
+    if format == Format.csv:
+        write_csv(header, rows)
+        return
+    control = study.history.space.control
+    print_table(header, [["control", *flatten(control).values()], *rows] if control else rows)
+    for trial in trials:
+        if trial.note:
+            say(f"Trial {trial.id} is {trial.note}.")
+    say(f"\nNext: run these{' beside the control' if control else ''}, then")
+    say(f"  {command_for('tell', path, name)} results.csv   (round,trial,metric,mean,se)")
+
+
+def recommend(path: StudyPath, as_json: AsJson = False, name: Name = None) -> None:
+    """Show the best candidate, its lifts, and whether to ship it."""
+    study = open_study(path, name)
+    best = study.recommend()
+    if as_json:
+        print_json(best.to_json())
+        return
+    print_recommendation(study.history, best)
+    if best.verdict in ("confirm", "continue"):
+        say(f"\nNext: {command_for('ask', path, name)} -n BUCKETS --label DAY")
+
+
+def fail(
+    path: StudyPath,
+    trial: TrialId,
+    reason: Annotated[str, typer.Argument(help="What went wrong.")] = "failed",
+    replace: Annotated[bool, typer.Option("--replace", help="Even if it has a result.")] = False,
+    name: Name = None,
+) -> None:
+    """Record that a trial's parameters do not work, so that the search stays away."""
+    open_study(path, name).fail(trial, reason, replace=replace)
+    say(f"Trial {trial} is recorded as failed.")
+
+
+def abandon(path: StudyPath, trial: TrialId, name: Name = None) -> None:
+    """Give up a pending trial that will never be run."""
+    open_study(path, name).abandon(trial)
+    say(f"Trial {trial} is abandoned.")
+
+
+def retract(
+    path: StudyPath, label: Annotated[str, typer.Argument(help="The round's.")], name: Name = None
+) -> None:
+    """Stop using a round's readings. They stay in the journal."""
+    open_study(path, name).retract(label)
+    say(f"Round {label!r} is retracted.")
+
+
+def print_recommendation(history: "History", best: "Recommendation") -> None:
+    from tuners.space import flatten
+
+    say(f"Verdict: {best.verdict}. {best.reason}\n")
+    sides = {"recommended": best.params, "control": history.space.control}
+    columns = {title: flatten(params) for title, params in sides.items() if params}
+    rows = [[key, *(side[key] for side in columns.values())] for key in columns["recommended"]]
+    print_table(["parameter", *columns], rows)
+    say()
+    metrics = []
+    for metric in dict.fromkeys([*history.goals.metrics, *best.estimates]):
+        cells = ["no readings", ""]
+        if interval := best.lifts.get(metric):
+            cells = [f"{interval.mean:+.2f}%", f"{interval.low:+.2f}% to {interval.high:+.2f}%"]
+        elif interval := best.estimates.get(metric):
+            cells = [f"{interval.mean:.5g}", f"{interval.low:.5g} to {interval.high:.5g}"]
+        roles = ["goal"] if metric in history.goals.weights else []
+        for rail in history.goals.guardrails:
+            if rail.metric == metric:
+                chance = best.guardrails[str(rail)]
+                roles.append(f"{rail}" + ("" if chance is None else f" ({chance:.0%} likely)"))
+        metrics.append([metric, *cells, ", ".join(roles)])
+    print_table(["metric", "lift" if best.lifts else "estimate", "90% interval", "role"], metrics)

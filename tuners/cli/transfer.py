@@ -1,0 +1,68 @@
+"""`tuners export` and `tuners import`."""
+
+import io
+import json
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from tuners.cli.shared import Name, StudyPath, check_output, open_study, say, write_csv
+from tuners.errors import TunerError
+
+MOST_BYTES = 2**30
+
+
+class Export(StrEnum):
+    json = "json"
+    csv = "csv"
+
+
+def export(
+    path: StudyPath,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="By default, standard output.")
+    ] = None,
+    format: Annotated[
+        Export | None,
+        typer.Option(help="json: the whole study, for `tuners import`. csv: one row per reading."),
+    ] = None,
+    name: Name = None,
+) -> None:
+    """Write a study out: whole, as JSON, or its trials and readings as CSV."""
+    from tuners.flat import records
+    from tuners.journal import serialise
+
+    study, content = open_study(path, name), io.StringIO()
+    if format == Export.csv or (not format and output and output.suffix.lower() == ".csv"):
+        write_csv(*records(study.history), content)
+    else:
+        content.write("[\n" + ",\n".join(serialise(study.events)) + "\n]\n")
+    if output is None:
+        sys.stdout.write(content.getvalue())
+        return
+    check_output(output)
+    output.write_text(content.getvalue(), encoding="utf-8")
+    say(f"Wrote {len(study.history.trials)} trials to {output}.")
+
+
+def import_(
+    file: Annotated[Path, typer.Argument(metavar="EXPORT.JSON", help="From `tuners export`.")],
+    path: StudyPath,
+    name: Name = None,
+) -> None:
+    """Store an exported study, whole, in a new place."""
+    from tuners.study import Study
+
+    say(f"Imported {len(Study.from_events(read_json(file), path, name).history.trials)} trials.")
+
+
+def read_json(file: Path) -> Any:
+    if file.stat().st_size > MOST_BYTES:
+        raise TunerError(f"{file} is over the limit of {MOST_BYTES:,} bytes.")
+    try:
+        return json.loads(file.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise TunerError(f"{file} is not valid JSON: {error}.") from None

@@ -1,0 +1,17 @@
+"""Expected improvement: go where the GP expects to beat the incumbent by the most."""
+
+from dataclasses import dataclass
+
+from numpy.random import Generator
+
+from bayesopt.acquisition import expected_improvement
+from bayesopt.arrays import Array
+from bayesopt.maximize import maximize_batch
+from tuners.methods.model_based import ModelBased, Step
+
+
+@dataclass(frozen=True)
+class EI(ModelBased):
+    def select(self, step: Step, count: int, rng: Generator) -> Array:
+        problem = step.surrogate.problem
+        return maximize_batch(expected_improvement, problem, step.region, count, step.pending, rng)

@@ -1,0 +1,36 @@
+"""GP-Thompson: draw a plausible world from the posterior, and serve its best point."""
+
+from dataclasses import dataclass
+
+from numpy.random import Generator
+
+from bayesopt.arrays import Array
+from bayesopt.samplers import SAMPLERS
+from bayesopt.thompson import thompson_batch
+from tuners.checking import finite, only_keys
+from tuners.methods.model_based import ModelBased, Step
+
+CANDIDATES = 400
+
+
+@dataclass(frozen=True)
+class Thompson(ModelBased):
+    sampler: str = "exact"  # on Rate counts, "exact" means their Gaussian approximation
+    temperature: float = 0.7  # scales the draws' spread; 1 is the posterior itself
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        only_keys({str(self.sampler): None}, SAMPLERS, "sampler")
+        finite(self.temperature, "Thompson: temperature", 0)
+
+    def select(self, step: Step, count: int, rng: Generator) -> Array:
+        return thompson_batch(
+            step.surrogate.problem,
+            step.region,
+            step.region.candidates(max(CANDIDATES, 2 * count), rng),
+            count,
+            step.pending,
+            rng,
+            SAMPLERS[self.sampler],
+            self.temperature,
+        )

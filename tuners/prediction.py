@@ -1,0 +1,80 @@
+"""What the models expect of some parameters."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bayesopt.acquisition import Constraint
+from bayesopt.arrays import Array
+from bayesopt.numerics import numerics
+from tuners.errors import TunerError
+from tuners.history import History
+from tuners.space import Params
+from tuners.surrogate import Surrogate
+
+
+class Interval(NamedTuple):
+    """An estimate and its 90% interval."""
+
+    mean: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Prediction:
+    params: Params
+    lifts: dict[str, Interval]  # by metric, in percent over control
+    estimates: dict[str, Interval]  # by metric, in its own units
+    chance_better: float | None  # that the goal beats the control's
+    guardrails: dict[str, float | None]  # the chance that each holds; None if it has no readings
+
+    def to_json(self) -> dict[str, Any]:
+        intervals = {
+            part: {metric: interval._asdict() for metric, interval in getattr(self, part).items()}
+            for part in ("lifts", "estimates")
+        }
+        return asdict(self) | intervals
+
+
+class _Lifts(dict[str, Interval]):
+    """Says why a lift is missing."""
+
+    def __missing__(self, metric: str) -> Interval:
+        raise MissingLift(
+            f"There is no lift for {metric!r}: a percentage needs readings of it and a control "
+            "whose mean is clearly away from zero. Use .estimates, which are in its own units."
+        )
+
+
+class MissingLift(TunerError, KeyError):
+    __str__ = TunerError.__str__
+
+
+@numerics()
+def predict(history: History, params: Params) -> Prediction:
+    surrogate, point = Surrogate.of(history), np.array([history.space.encode(params)])
+    objective = surrogate.problem.objective
+    is_control = params == history.space.control
+    lifts, estimates = _Lifts(), {}
+    for metric in dict.fromkeys([*history.goals.metrics, *history.metrics]):
+        if model := surrogate.model(metric):
+            values = model.interval(point)[:, 0]
+            if model.level and is_control:
+                values[:] = model.level.mean
+            estimates[metric] = Interval(*values.tolist())
+            if model.level and model.level.gives_percentages:
+                lifts[metric] = Interval(*model.lift(values).tolist())
+    better = None
+    if history.space.control:
+        better = 0.0 if is_control else _chance(Constraint(objective, 0.0), point)
+    guardrails = {
+        str(rail): None if constraint is None else _chance(constraint, point)
+        for rail, constraint in surrogate.guardrails.items()
+    }
+    return Prediction(history.space.copy(params), lifts, estimates, better, guardrails)
+
+
+def _chance(constraint: Constraint, point: Array) -> float:
+    return float(constraint.chance(point)[0])

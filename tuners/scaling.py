@@ -1,0 +1,153 @@
+"""From readings to the data that a GP is fitted to: unit scale, and more is better.
+
+With a control, the GP's function is the difference from control: an exact zero pins it there,
+and every round has an offset of its own. Without one, it is the metric itself.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import logit
+
+from bayesopt.arrays import Array, Indices
+from bayesopt.gp import Counts, Data
+from bayesopt.warping import Linear, LogGap, LogOdds, Warp
+from tuners.history import CONTROL, NO_ROUND, Column, Table
+
+DIGITS = 7  # data are rounded, so that a change of units or level cannot change a proposal
+PRECISE = 0.1  # a control reading within this relative error stands for its round's level
+STRAIGHT = 30.0  # a bend that leaves all but outliers as they are
+
+
+class Level(NamedTuple):
+    """The control's mean over the rounds, and the standard error of that mean."""
+
+    mean: float
+    error: float
+
+    @property
+    def gives_percentages(self) -> bool:
+        return abs(self.mean) > 2 * self.error
+
+
+@dataclass(frozen=True)
+class Scaled:
+    data: Data
+    warp: Warp  # from the metric, at the control's mean level, to the values in `data`
+    level: Level | None = None
+    counts: Counts | None = None
+    log_jacobian: float = 0.0
+
+
+def absolute(table: Table, column: Column, sign: int, bend: float) -> Scaled:
+    rounds = _offset_rounds(table.rounds)
+    if (column.counts > 0).all():
+        return _rates(
+            table, column, sign, rounds, column.means @ column.counts / column.counts.sum()
+        )
+    warp = LogGap.of(column.means, STRAIGHT if rounds.max() >= 0 else bend, sign)
+    slope = warp.slope(column.means)
+    data = _data(table, warp.forward(column.means), column.errors * slope, rounds)
+    return Scaled(data, warp, log_jacobian=float(np.log(slope * abs(warp.typical_gap)).sum()))
+
+
+def relative(table: Table, column: Column, sign: int, control: Array) -> Scaled:
+    rounds = table.rounds - NO_ROUND
+    if (column.counts > 0).all():
+        scaled = _relative_rates(table, column, sign, rounds)
+    else:
+        level, column = levelled(table, column)
+        differences = column.means - level.mean
+        scale = sign * (_spread(differences, column.errors) or abs(level.mean) or 1.0)
+        data = _data(table, differences / scale, column.errors / scale, rounds)
+        scaled = Scaled(data, Linear(level.mean, scale), level)
+    return replace(scaled, data=scaled.data + Data.of(control[None], np.zeros(1), errors=0))
+
+
+def levelled(table: Table, column: Column) -> tuple[Level, Column]:
+    """The readings as if every round had run at the control's mean level.
+
+    Day effects multiply, so each round is rescaled if its level is known well, and else shifted.
+    """
+    level = _level(table, column)
+    _, index = np.unique(table.rounds, return_inverse=True)
+    levels = np.bincount(index, column.means) / np.bincount(index)  # for a round with no control
+    is_control = table.trials == CONTROL
+    levels[index[is_control]] = column.means[is_control]
+    noise = np.zeros(len(levels))
+    np.maximum.at(noise, index[is_control], np.nan_to_num(column.errors[is_control]))
+    steady = level.gives_percentages & (noise <= PRECISE * abs(levels)) & (levels * level.mean > 0)
+    factors = np.where(steady, level.mean / np.where(steady, levels, 1), 1)[index]
+    means = level.mean + (column.means - levels[index]) * factors
+    return level, Column(means, column.errors * factors, column.counts)
+
+
+def weighted_sum(terms: Iterable[tuple[float, Column]]) -> Column:
+    """The errors add as if independent, since no platform reports their covariance."""
+    weights, columns = zip(*terms, strict=True)
+    means, errors, _ = np.moveaxis(np.array(columns), 1, 0) * np.array(weights)[:, None]
+    return Column(means.sum(axis=0), np.hypot.reduce(errors, initial=0), np.nan * means[0])
+
+
+def _level(table: Table, column: Column) -> Level:
+    is_control = table.trials == CONTROL
+    means, errors, _ = column.rows(is_control) if is_control.any() else column
+    if np.isnan(errors).any():
+        errors = np.full(len(means), means.std())
+    return Level(float(means.mean()), float(np.hypot.reduce(errors, initial=0) / len(means)))
+
+
+def _relative_rates(table: Table, column: Column, sign: int, rounds: Indices) -> Scaled:
+    means, _, trials = column.rows(table.trials == CONTROL)
+    pooled = _smoothed(column.means @ column.counts / column.counts.sum(), column.counts.sum())
+    # One imagined success at the pooled rate keeps a control with none above zero.
+    base = float((means @ trials + 1) / (trials.sum() + 1 / pooled))
+    scaled = _rates(table, column, sign, rounds, base)
+    assert scaled.counts
+    successes, failures = (
+        np.append(c, 0) for c in (scaled.counts.successes, scaled.counts.failures)
+    )
+    counts = replace(scaled.counts, successes=successes, failures=failures)
+    return replace(scaled, level=Level(base, 0.0), counts=counts)
+
+
+def _rates(table: Table, column: Column, sign: int, rounds: Indices, base: float) -> Scaled:
+    """Counts as Gaussian log odds, by one Newton step from a rate shrunk towards `base`.
+
+    The plain empirical logit would credit a small bucket with half a success that it never had.
+    """
+    rates, _, trials = column
+    base = _smoothed(base, trials.sum())
+    strength = 2 / min(base, 1 - base)
+    shrunk = (rates * trials + strength * base) / (trials + strength)
+    slope = shrunk * (1 - shrunk)
+    odds, errors = logit(shrunk) + (rates - shrunk) / slope - logit(base), (trials * slope) ** -0.5
+    warp = LogOdds(float(logit(base)), sign * _spread(odds, errors))
+    counts = Counts(rates * trials, (1 - rates) * trials, warp.centre, warp.scale)
+    return Scaled(_data(table, odds / warp.scale, errors / warp.scale, rounds), warp, None, counts)
+
+
+def _smoothed(rate: float, trials: float) -> float:
+    return float(np.clip(rate, 0.5 / (trials + 1), 1 - 0.5 / (trials + 1)))
+
+
+def _spread(values: Array, errors: Array) -> float:
+    largest = float(np.abs(values).max()) or 1.0  # squares of the values themselves could overflow
+    return max(largest * float((values / largest).std()), float(np.median(np.nan_to_num(errors))))
+
+
+def _offset_rounds(rounds: Indices) -> Indices:
+    """With no control, the latest round sets the level; a lone reading is taken at face value."""
+    if rounds.max() == NO_ROUND:
+        return rounds
+    _, index, sizes = np.unique(rounds, return_inverse=True, return_counts=True)
+    rounds = np.where(sizes[index] > 1, rounds, NO_ROUND)
+    return rounds if rounds.min() == NO_ROUND else np.where(rounds < rounds.max(), rounds, NO_ROUND)
+
+
+def _data(table: Table, values: Array, errors: Array, rounds: Indices) -> Data:
+    # An error of zero still leaves room for the extra noise that contradictory readings need.
+    errors = np.clip(np.abs(errors).round(DIGITS), 10.0**-DIGITS, 1e6)
+    return Data.of(table.points, values.round(DIGITS), errors, rounds)

@@ -1,0 +1,280 @@
+"""The one ask and tell."""
+
+import os
+import secrets
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import Executor
+from typing import Any, Self, TypeAlias, overload
+
+from tuners import asking, methods, optimizing, prediction, telling, updating, verdict
+from tuners.checking import whole
+from tuners.definition import Definition
+from tuners.errors import TunerError
+from tuners.goals import Goals
+from tuners.history import Event, History, Trial
+from tuners.journal import Journal, StoredJournal, creation, serialise
+from tuners.methods import Method
+from tuners.parameters import Parameter
+from tuners.readings import Round
+from tuners.space import Params, Space
+from tuners.surrogate import best_row
+
+Location: TypeAlias = str | os.PathLike[str]
+Goal: TypeAlias = str | Mapping[str, float]
+
+ASK_ATTEMPTS = 2  # then an outdated proposal is mended, so that a slow ask cannot starve
+
+
+class Study:
+    """A search for the parameters that best serve a goal.
+
+    With a `path` (a SQLite file or a PostgreSQL URL, which may hold several studies by `name`),
+    the study is created there, or resumed if it is there with the same definition.
+    """
+
+    _described: object = None  # the stored description that `_method` was last matched to
+
+    def __init__(
+        self,
+        space: Mapping[str, Parameter],
+        *,
+        maximize: Goal | None = None,
+        minimize: Goal | None = None,
+        guardrails: Sequence[str] = (),
+        control: Mapping[str, Any] | None = None,
+        method: str | Mapping[str, Any] | Method = "auto",
+        path: Location | None = None,
+        name: str | None = None,
+        seed: int | None = None,
+        columns: Mapping[str, Any] | None = None,
+        split: Mapping[str, float] | None = None,
+        prior: Sequence[Any] | None = None,
+    ) -> None:
+        self._method: Method | None = methods.resolve(method)
+        optional = {"seed": seed, "columns": columns, "split": split, "prior": prior}
+        definition = Definition.checked(
+            Space(space, control),
+            Goals.parse(maximize, minimize, guardrails),
+            method=methods.describe(self._method),
+            **optional | {"seed": secrets.randbits(32) if seed is None else seed},
+        )
+        if path is None:
+            self._journal = Journal([creation(definition)])
+            return
+        from tuners.database import Database  # SQLAlchemy takes long to import
+
+        database = Database(path, name, create=True)
+        database.create(serialise([creation(definition)]))
+        self._journal = StoredJournal(database)
+        unsaid = [key for key, value in optional.items() if value is None]
+        if differences := list(self._journal.history.definition.differences(definition, unsaid)):
+            raise TunerError(
+                f"{database.where} holds a study with another definition:\n  "
+                + "\n  ".join(differences)
+                + "\nOpen it as it is with Study.open, change it with study.update "
+                "(`tuners update`), or pick another path."
+            )
+
+    @classmethod
+    def open(cls, path: Location, name: str | None = None, *, method: Method | None = None) -> Self:
+        """A stored study. Pass `method` only if it searches with one of your own."""
+        from tuners.database import Database
+
+        return cls._on(StoredJournal(Database(path, name, create=False)), method)
+
+    @classmethod
+    def from_events(
+        cls, events: Sequence[Event], path: Location | None = None, name: str | None = None
+    ) -> Self:
+        """The study that `events` describe, in memory or stored at a `path` that holds none."""
+        journal = Journal(events, "The export")
+        if path is None:
+            return cls._on(journal, None)
+        from tuners.database import Database
+
+        database = Database(path, name, create=True)
+        if not database.create(serialise(events)):
+            raise TunerError(f"{database.where} already holds a study; pick another path or name.")
+        return cls._on(StoredJournal(database), None)
+
+    @overload
+    def ask(self, count: None = None, *, label: object = None) -> Trial: ...
+
+    @overload
+    def ask(self, count: int, *, label: object = None) -> list[Trial]: ...
+
+    def ask(self, count: int | None = None, *, label: object = None) -> Trial | list[Trial]:
+        """One trial, or a list of `count`. The same label again returns the same trials."""
+        if count is None:
+            return self._ask(1, telling.check_label(label))[0]
+        return self._ask(whole(count, "count", 1, asking.MOST_AT_ONCE), telling.check_label(label))
+
+    def tell(self, trial: int | str, result: Any, *, replace: bool = False) -> None:
+        """A trial's result: a reading of the goal, or a dict of readings by metric."""
+        self._journal.commit(lambda history: telling.tell(history, trial, result, replace))
+
+    def tell_round(
+        self,
+        readings: Mapping[Any, Any],
+        label: object = None,
+        *,
+        replace: bool = False,
+        force: bool = False,
+    ) -> None:
+        """Results measured over the same period, by "control" or trial id."""
+        self.tell_rounds(
+            [Round(readings, telling.check_label(label))], replace=replace, force=force
+        )
+
+    def tell_rounds(
+        self, rounds: Iterable[Round], *, replace: bool = False, force: bool = False
+    ) -> None:
+        """Several rounds: all are recorded, or none."""
+        self._journal.commit(lambda history: telling.tell_rounds(history, rounds, replace, force))
+
+    def add(self, params: Mapping[str, Any], result: Any = None) -> Trial:
+        """A trial of your own choosing, with its result or else pending."""
+        with self._journal.lock:
+            self._journal.commit(lambda history: telling.add(history, params, result))
+            return self._copy(self._journal.history.trials[-1])
+
+    def fail(self, trial: int, reason: str = "failed", *, replace: bool = False) -> None:
+        """These parameters do not work, and the search should stay away from them."""
+        self._journal.commit(lambda history: telling.fail(history, trial, reason, replace))
+
+    def abandon(self, trial: int) -> None:
+        """This trial will not be run, through no fault of its parameters."""
+        self._journal.commit(lambda history: telling.abandon(history, trial))
+
+    def retract(self, label: object) -> None:
+        """Stop using a round's readings. They stay in the journal."""
+        self._journal.commit(lambda history: telling.retract(history, label))
+
+    def update(self, *, previously: Mapping[str, Any] | None = None, **changes: Any) -> None:
+        """Change any part of the definition, by `Study`'s own keywords, and keep the history.
+
+        `previously` gives the value that a new parameter had in the earlier trials.
+        """
+        method = methods.resolve(changes["method"]) if "method" in changes else self._method
+        if method and "method" in changes:
+            changes["method"] = methods.describe(method)
+        self._journal.commit(lambda history: updating.update(history, changes, previously or {}))
+        self._method = method
+
+    def optimize(
+        self,
+        objective: optimizing.Objective,
+        n_trials: int,
+        *,
+        workers: int = 1,
+        executor: Executor | None = None,
+        timeout: float | None = None,
+        patience: int | None = None,
+    ) -> optimizing.Stop:
+        """Run `objective(params)` on `n_trials` more trials, and say what ended the run."""
+        return optimizing.optimize(
+            self,
+            objective,
+            n_trials,
+            workers=workers,
+            executor=executor,
+            timeout=timeout,
+            patience=patience,
+        )
+
+    def recommend(self) -> verdict.Recommendation:
+        """The best candidate, its lifts, and whether to ship it."""
+        with self._journal.lock:
+            return verdict.recommend(self.history)
+
+    def predict(self, params: Mapping[str, Any]) -> prediction.Prediction:
+        """What would happen if these were shipped."""
+        with self._journal.lock:
+            history = self.history
+            return prediction.predict(history, history.space.check(params))
+
+    @property
+    def history(self) -> History:
+        """The study's present state, for reading only."""
+        return self._journal.refresh()
+
+    @property
+    def events(self) -> list[Event]:
+        """The whole journal, which `from_events` turns back into the study."""
+        self._journal.refresh()
+        return list(self._journal.events)
+
+    @property
+    def trials(self) -> list[Trial]:
+        return [self._copy(trial) for trial in self.history.trials]
+
+    @property
+    def best_trial(self) -> Trial | None:
+        """The trial with the best reading. Under noise it is also the luckiest: see `recommend`."""
+        history = self.history
+        row = best_row(history, with_control=False)
+        return None if row is None else self._copy(history.trial(history.observations[row].trial))
+
+    @property
+    def exhausted(self) -> bool:
+        """Whether every point of a finite space has been tried, with no sign of noise."""
+        history = self.history
+        return history.space.size < float("inf") and asking.is_exhausted(history, self.method)
+
+    @property
+    def method(self) -> Method:
+        stored = self._journal.history.definition.method
+        if stored is not self._described:
+            if not stored.get("own"):
+                self._method = methods.resolve(stored)
+            elif self._method is None or methods.describe(self._method) != stored:
+                raise TunerError(
+                    f"This study searches with your own {stored['name']}. Pass it to Study.open "
+                    "as method=, or choose another with study.update(method=...)."
+                )
+            self._described = stored
+        assert self._method is not None
+        return self._method
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        return dict(self.history.definition.columns)
+
+    @property
+    def split(self) -> dict[str, float] | None:
+        return self.history.definition.split
+
+    @classmethod
+    def _on(cls, journal: Journal, method: Method | None) -> Self:
+        study = cls.__new__(cls)
+        study._journal, study._method = journal, method
+        return study
+
+    def _ask(self, count: int, label: str | None) -> list[Trial]:
+        journal = self._journal
+        with journal.lock:
+            for attempts_left in reversed(range(ASK_ATTEMPTS)):
+                history = journal.refresh()
+                if label in history.ask_labels:
+                    break
+                # Proposed outside the write lock, so that no tell waits for a model.
+                proposal = asking.Proposal(history, self.method, count, label)
+                journal.commit(proposal.commit if attempts_left else proposal.insist)
+                if proposal.ids:
+                    return [self._copy(journal.history.trial(i)) for i in proposal.ids]
+            else:
+                return self._ask(count, label)  # the definition changed meanwhile
+            ids = history.ask_labels[label or ""]
+            if len(ids) != count:
+                raise TunerError(
+                    f"The label {label!r} already has {len(ids)} trials, not {count}. "
+                    f"Ask for {len(ids)} to see them again, or use a new label for more."
+                )
+            return [self._copy(history.trial(i)) for i in ids]
+
+    def _copy(self, trial: Trial) -> Trial:
+        params: Params = self._journal.history.space.copy(trial.params)
+        readings = trial.readings.copy()
+        return Trial(
+            trial.id, params, trial.state, trial.label, trial.asked_at, trial.note, readings
+        )
