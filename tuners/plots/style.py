@@ -1,0 +1,62 @@
+"""What all our pictures share: colours, a figure that needs no display, and saving."""
+
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+
+from matplotlib.axes import Axes
+from matplotlib.backend_bases import FigureCanvasBase
+from matplotlib.figure import Figure
+
+from tuners.errors import TunerError
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
+BLUE = "#0072B2"
+ORANGE = "#E69F00"
+GREEN = "#009E73"
+VERMILION = "#D55E00"
+SKY = "#56B4E9"
+PURPLE = "#CC79A7"
+YELLOW = "#F0E442"
+BLACK = "#000000"
+GREY = "#7F7F7F"
+COLOURS = (BLUE, ORANGE, GREEN, VERMILION, SKY, PURPLE, BLACK, YELLOW)
+
+
+def new_figure(width: float = 6.4, height: float = 4.0) -> Figure:
+    """Make a figure, sized in inches, without pyplot: no display and no global state."""
+    return Figure(figsize=(width, height), layout="constrained")
+
+
+def axes_or_new(axes: Axes | None, width: float = 6.4, height: float = 4.0) -> Axes:
+    """Return the caller's axes, or those of a new figure, in our style."""
+    return tidy(new_figure(width, height).add_subplot() if axes is None else axes)
+
+
+def tidy(axes: Axes) -> Axes:
+    """Drop the two spines that carry no scale."""
+    axes.spines[["top", "right"]].set_visible(False)
+    return axes
+
+
+def literal(text: object) -> str:
+    """Escape a user's text, in which matplotlib would read `$...$` as mathematics."""
+    return str(text).replace("$", r"\$")
+
+
+def check_suffix(path: str | PathLike[str], known: Iterable[str] | None = None) -> None:
+    """Refuse a file name whose ending is not one of the `known` formats."""
+    formats = FigureCanvasBase.get_supported_filetypes() if known is None else known
+    if Path(path).suffix.lower().removeprefix(".") not in formats:
+        endings = ", ".join(f".{ending}" for ending in known or ("png", "svg", "pdf"))
+        raise TunerError(f"cannot tell the format of {str(path)!r}; end the name in {endings}")
+
+
+def save(picture: Figure | Axes, path: str | PathLike[str], *, dpi: float = 110) -> None:
+    """Write a figure, or the one that holds these axes, in the format that `path` ends in."""
+    check_suffix(path)
+    figure = picture if isinstance(picture, Figure) else picture.figure.figure
+    try:
+        figure.savefig(path, dpi=dpi)
+    except OSError as error:
+        raise TunerError(f"cannot write {str(path)!r}: {error.strerror}") from error
