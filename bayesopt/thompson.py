@@ -2,22 +2,77 @@
 
 import numpy as np
 from numpy.random import Generator
+from scipy.linalg import solve_triangular
 
 from bayesopt.acquisition import Problem
 from bayesopt.arrays import Array
 from bayesopt.gp import GP, cholesky
+from bayesopt.likelihoods import Binomial, Gaussian, Likelihood
 from bayesopt.maximize import crowding
 from bayesopt.numerics import numerics
 from bayesopt.region import Region
 from bayesopt.samplers import Sampler, exact
+from bayesopt.samplers.cooling import cooled
+from bayesopt.targets import Latent
+
+NUGGET = 1e-4  # the share of each reading's noise that keeps L invertible where points repeat
+EXACT = 1e-9  # noise below this share of the prior variance leaves a sampler nothing to draw
 
 
 @numerics()
-def draw(gp: GP, queries: Array, count: int, rng: Generator, sampler: Sampler = exact) -> Array:
-    """`count` joint draws of f over the queries, (count, m)."""
-    mean, covariance = gp.joint(queries)
+def draw(
+    gp: GP,
+    queries: Array,
+    count: int,
+    rng: Generator,
+    sampler: Sampler = exact,
+    temperature: float = 1.0,
+) -> Array:
+    """`count` joint draws of f over the queries, (count, m), narrowed by `temperature`.
+
+    The values behind the readings are L v, with v ~ N(0, I) a priori. The sampler draws v, and
+
+        f(queries) | v ~ N(W v, kernel(queries, queries) - W W'),   W = kernel(queries, points) L^-T
+
+    `exact` takes the GP's own closed form, so on counts it means their Gaussian approximation.
+    """
+    if sampler is exact:
+        means, covariance = gp.joint(queries)
+    else:
+        points, factor, v = _draw_latent(gp, count, rng, sampler, temperature)
+        whitened = solve_triangular(factor, gp.kernel(points, queries), lower=True)
+        means, covariance = v @ whitened, gp.kernel(queries, queries) - whitened.T @ whitened
     factor = cholesky(covariance, 1e-10 * gp.kernel.diagonal(queries))
-    return mean + rng.standard_normal((count, len(queries))) @ factor.T
+    return means + temperature * (rng.standard_normal((count, len(queries))) @ factor.T)
+
+
+def _draw_latent(
+    gp: GP, count: int, rng: Generator, sampler: Sampler, temperature: float
+) -> tuple[Array, Array, Array]:
+    """The points, L and the draws of v. Exact values come first, and so fix the start of v."""
+    noise = gp.noise.variances(gp.data)
+    noisy = noise > EXACT * gp.kernel.diagonal(gp.data.points)
+    order, known = np.argsort(noisy, kind="stable"), int((~noisy).sum())
+    data, rows = gp.data[order], order[known:]
+
+    likelihood: Likelihood
+    nugget = np.where(noisy, NUGGET * noise, noise)
+    if counts := gp.counts:
+        nugget[rows] += gp.noise.extra  # what the buckets vary by, beyond binomial noise
+        likelihood = Binomial(counts.successes[rows], counts.failures[rows])
+        centre, scale = counts.centre, counts.scale
+    else:
+        likelihood = Gaussian(data.values[known:], (noise - nugget)[rows])
+        centre, scale = 0.0, 1.0
+
+    factor = cholesky(gp.kernel(data.points, data.points) + data.offsets(), nugget[order])
+    v = np.empty((count, len(data)))
+    v[:, :known] = fixed = solve_triangular(factor[:known, :known], data.values[:known], lower=True)
+    if len(rows):
+        mean = centre + scale * (factor[known:, :known] @ fixed)
+        target = Latent(likelihood, mean, scale * factor[known:, known:])
+        v[:, known:] = cooled(sampler, temperature)(target, count, rng)
+    return data.points, factor, v
 
 
 @numerics()
@@ -37,8 +92,7 @@ def thompson_batch(
     """
 
     def tempered(gp: GP) -> Array:
-        draws, mean = draw(gp, candidates, count, rng, sampler), gp.mean(candidates)
-        return mean + temperature * (draws - mean)
+        return draw(gp, candidates, count, rng, sampler, temperature)
 
     objective = tempered(problem.objective)
     shortfall = np.zeros_like(objective)

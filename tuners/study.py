@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from typing import Any, Self, TypeAlias, overload
 
-from tuners import asking, methods, optimizing, prediction, telling, updating, verdict
+from tuners import allocation, asking, methods, optimizing, prediction, telling, updating, verdict
 from tuners.checking import whole
 from tuners.definition import Definition
 from tuners.errors import TunerError
@@ -192,6 +192,11 @@ class Study:
         with self._journal.lock:
             history = self.history
             return prediction.predict(history, history.space.check(params))
+
+    def allocate(self, floor: float | None = None) -> list[tuple[Params, float]]:
+        """Each arm's share of traffic, at least `floor` (1%) unless it breaks a guardrail."""
+        with self._journal.lock:
+            return [(arm.params, arm.share) for arm in allocation.standings(self.history, floor)]
 
     @property
     def history(self) -> History:

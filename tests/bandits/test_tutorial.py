@@ -6,10 +6,10 @@ from scipy import sparse, stats
 from scipy.optimize import approx_fprime
 
 from bayesopt.samplers import bootstrap, exact, langevin
+from bayesopt.samplers.cooling import cooled
 from bayesopt.samplers.mode import find_mode
 from bayesopt.targets import Normal
 from tuners.benchmarks.tutorial import AGENTS, EXPERIMENTS, bridge, simulate
-from tuners.benchmarks.tutorial.agents import cooled
 from tuners.benchmarks.tutorial.binary import BinaryPaths
 from tuners.benchmarks.tutorial.paths import CorrelatedPaths
 from tuners.cli.tutorial import tutorial
@@ -68,9 +68,9 @@ def test_without_ratings_the_draws_follow_the_gamma_prior(sampler):
     assert stats.kstest(lengths, "gamma", (2, 0, 0.5)).statistic < 0.03
 
 
-def test_cooling_scales_the_variance_about_the_mode():
+def test_cooling_scales_the_spread_about_the_mode():
     target = Normal(np.array([3.0]), np.eye(1))
-    draws = cooled(exact, 0.25)(target, 4000, np.random.default_rng(0))
+    draws = cooled(exact, 0.5)(target, 4000, np.random.default_rng(0))
     assert (draws.mean(), draws.std()) == pytest.approx((3, 0.5), abs=0.03)
 
 

@@ -5,6 +5,7 @@ import sys
 import typer
 
 from tuners.cli import daily, setup, status, transfer
+from tuners.cli.allocate import allocate
 from tuners.cli.demo import demo
 from tuners.cli.tutorial import tutorial
 from tuners.errors import TunerError
@@ -22,6 +23,7 @@ app.command()(setup.init)
 app.command()(daily.ask)
 app.command()(status.status)
 app.command()(daily.recommend)
+app.command()(allocate)
 app.command()(daily.fail)
 app.command()(daily.abandon)
 app.command()(daily.retract)

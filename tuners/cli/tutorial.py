@@ -4,11 +4,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from rich.console import Console
-from rich.progress import track
-from rich.table import Table
 
-from tuners.errors import TunerError, unknown
+from tuners.checking import only_keys
+from tuners.cli.shared import print_table, say
+from tuners.errors import TunerError
 
 if TYPE_CHECKING:
     from tuners.benchmarks.tutorial import Curve, Experiment
@@ -23,6 +22,9 @@ def tutorial(
     problem: Annotated[
         list[str] | None, typer.Option(help="Only this problem, such as binary-paths. Repeatable.")
     ] = None,
+    agent: Annotated[
+        list[str] | None, typer.Option(help="Only this agent, such as laplace. Repeatable.")
+    ] = None,
     quick: Annotated[
         bool, typer.Option("--quick", help="Fewer, shorter runs: seconds, not minutes.")
     ] = False,
@@ -32,43 +34,54 @@ def tutorial(
     seed: Annotated[int, typer.Option(min=0)] = 0,
 ) -> None:
     """Reproduce the regret curves of "A Tutorial on Thompson Sampling"."""
+    from rich.console import Console
+    from rich.progress import track
+
     from tuners.benchmarks.tutorial import AGENTS, EXPERIMENTS, simulate
     from tuners.benchmarks.tutorial.figure import regret_figure
 
-    results: dict[str, dict[str, Curve]] = {name: {} for name in problem or EXPERIMENTS}
-    if strange := results.keys() - EXPERIMENTS.keys():
-        raise unknown("problem", min(strange), EXPERIMENTS)
+    only_keys(dict.fromkeys(problem or ()), EXPERIMENTS, "problem")
+    only_keys(dict.fromkeys(agent or ()), AGENTS, "agent")
+    jobs = [
+        (name, player)
+        for name in dict.fromkeys(problem or EXPERIMENTS)
+        for player in EXPERIMENTS[name].runs
+        if player in (agent or AGENTS)
+    ]
+    if not jobs:
+        raise TunerError("None of these agents plays those problems; leave out --agent.")
     if output.suffix.lower() not in {".png", ".svg", ".pdf"} or not output.parent.is_dir():
         raise TunerError(f"--output must be a .png, .svg or .pdf in an existing folder: {output}.")
 
     stderr = Console(stderr=True)
-    jobs = [(name, agent) for name in results for agent in EXPERIMENTS[name].runs]
-    for name, agent in track(jobs, "Playing", console=stderr, disable=not stderr.is_terminal):
+    results: dict[str, dict[str, Curve]] = {name: {} for name, _ in jobs}
+    for name, player in track(jobs, "Playing", console=stderr, disable=not stderr.is_terminal):
         experiment = EXPERIMENTS[name]
-        results[name][agent] = simulate(
+        results[name][player] = simulate(
             experiment,
-            AGENTS[agent],
-            runs=runs or max(2, round(experiment.runs[agent] * (QUICK_SHARE if quick else 1))),
+            AGENTS[player],
+            runs=runs or max(2, round(experiment.runs[player] * (QUICK_SHARE if quick else 1))),
             until=QUICK_PERIODS if quick else experiment.last_checkpoint,
             seed=seed,
         )
     for name, curves in results.items():
-        Console().print(_table(EXPERIMENTS[name], curves))
+        _print(EXPERIMENTS[name], curves)
     regret_figure(results).savefig(output, dpi=110)
-    typer.echo(f"Regret per period ± standard error, the paper's in brackets. Wrote {output}.")
+    say(f"Regret per period +/- standard error, the paper's in brackets. Wrote {output}.")
 
 
-def _table(experiment: "Experiment", curves: "dict[str, Curve]") -> Table:
+def _print(experiment: "Experiment", curves: "dict[str, Curve]") -> None:
     periods = next(iter(curves.values())).checkpoints
-    headings = ["agent", "runs", *(f"t = {period}" for period in periods), "ms"]
-    table = Table(*headings, title=experiment.title, box=None, padding=(0, 1, 0, 0))
+    rows = []
     for agent, curve in curves.items():
         published = dict(zip(periods, experiment.published.get(agent, ()), strict=False))
         cells = [
-            "{:.4f}±{:.4f}".format(*curve.at(period))
+            "{:.4f} +/- {:.4f}".format(*curve.at(period))
             + (f" ({published[period]})" if published else "")
             for period in periods
         ]
         runs, milliseconds = curve.regret.shape[1], 1000 * curve.seconds_per_period
-        table.add_row(agent, str(runs), *cells, f"{milliseconds:.2f}")
-    return table
+        rows.append([agent, runs, *cells, f"{milliseconds:.2g}"])
+    say(experiment.title)
+    print_table(["agent", "runs", *(f"t = {period}" for period in periods), "ms a period"], rows)
+    say()

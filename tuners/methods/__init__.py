@@ -12,6 +12,7 @@ from typing import Any
 from tuners.checking import only_keys
 from tuners.errors import TunerError, unknown
 from tuners.methods.auto import Auto
+from tuners.methods.bandit import Bandit
 from tuners.methods.ei import EI
 from tuners.methods.grid import Grid
 from tuners.methods.protocol import Method
@@ -24,11 +25,12 @@ METHODS: dict[str, Any] = {
     "thompson": Thompson,
     "ei": EI,
     "ucb": UCB,
+    "bandit": Bandit,
     "random": Random,
     "grid": Grid,
 }
 
-__all__ = ["EI", "METHODS", "UCB", "Auto", "Grid", "Method", "Random", "Thompson"]
+__all__ = ["EI", "METHODS", "UCB", "Auto", "Bandit", "Grid", "Method", "Random", "Thompson"]
 
 
 def resolve(method: object) -> Method:

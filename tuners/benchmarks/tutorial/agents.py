@@ -7,8 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from bayesopt.arrays import Array
-from bayesopt.samplers import Sampler, Target
-from bayesopt.samplers.mode import find_mode
+from bayesopt.samplers import Sampler
 
 
 class Problem(Protocol):
@@ -41,13 +40,3 @@ def greedy(epsilon: float = 0.0) -> Agent:
 def thompson(sampler: Sampler) -> Agent:
     """Act on a draw from the posterior."""
     return lambda problem, rng: problem.draw(sampler, rng)
-
-
-def cooled(sampler: Sampler, temperature: float) -> Sampler:
-    """The sampler with its draws pulled towards the mode, to that share of their variance."""
-
-    def narrowed(target: Target, count: int, rng: Generator) -> Array:
-        mode = find_mode(target).point
-        return mode + float(np.sqrt(temperature)) * (sampler(target, count, rng) - mode)
-
-    return narrowed

@@ -11,7 +11,8 @@ from numpy.random import Generator
 from bayesopt.arrays import Array
 from bayesopt.numerics import numerics
 from bayesopt.samplers import SAMPLERS, gibbs, langevin
-from tuners.benchmarks.tutorial.agents import Agent, Problem, cooled, greedy, thompson
+from bayesopt.samplers.cooling import cooled
+from tuners.benchmarks.tutorial.agents import Agent, Problem, greedy, thompson
 from tuners.benchmarks.tutorial.arms import Arms
 from tuners.benchmarks.tutorial.binary import BinaryPaths
 from tuners.benchmarks.tutorial.paths import CorrelatedPaths, IndependentPaths
@@ -24,9 +25,9 @@ AGENTS: dict[str, Agent] = {
     "epsilon-greedy": greedy(epsilon=0.05),
     **{name: thompson(sampler) for name, sampler in SAMPLERS.items()},
     # A whitened Gaussian's coordinates are independent, so further sweeps would change little.
-    "gibbs, one sweep": thompson(partial(gibbs, sweeps=1)),
-    # The paper's chain on binary feedback is too short to reach more of the variance than this.
-    "langevin, cooled": thompson(cooled(langevin, temperature=0.18)),
+    "gibbs-once": thompson(partial(gibbs, sweeps=1)),
+    # The paper's chain on binary feedback is so short that it reaches 18% of the variance.
+    "langevin-cooled": thompson(cooled(langevin, temperature=0.18**0.5)),
 }
 
 
@@ -71,8 +72,8 @@ EXPERIMENTS = {
         CorrelatedPaths,
         500,
         {"greedy": 12, "epsilon-greedy": 12, "exact": 80, "bootstrap": 20}
-        | {"gibbs, one sweep": 8, "langevin": 12},
-        dict.fromkeys(["exact", "gibbs, one sweep", "langevin"], _ON_CORRELATED_PATHS)
+        | {"gibbs-once": 8, "langevin": 12},
+        dict.fromkeys(["exact", "gibbs-once", "langevin"], _ON_CORRELATED_PATHS)
         | {"bootstrap": (0.5, 0.2, 0.1)},
     ),
     "binary-paths": Experiment(
@@ -80,12 +81,12 @@ EXPERIMENTS = {
         BinaryPaths,
         1000,
         {"greedy": 24, "epsilon-greedy": 10, "laplace": 10, "bootstrap": 10}
-        | {"langevin": 10, "langevin, cooled": 10},
+        | {"langevin": 10, "langevin-cooled": 10},
         {
             "greedy": (0.062, 0.057, 0.055, 0.054),
             "laplace": (0.15, 0.07, 0.033, 0.016),
             "bootstrap": (0.14, 0.075, 0.046, 0.028),
-            **dict.fromkeys(["langevin", "langevin, cooled"], (0.06, 0.024, 0.014, 0.009)),
+            **dict.fromkeys(["langevin", "langevin-cooled"], (0.06, 0.024, 0.014, 0.009)),
         },
     ),
 }

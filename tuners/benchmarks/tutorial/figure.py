@@ -39,11 +39,11 @@ def regret_figure(results: dict[str, dict[str, Curve]]) -> Figure:
 
 def _panel(axes: Axes, experiment: Experiment, curves: dict[str, Curve]) -> None:
     for agent, curve in curves.items():
-        family, _, variant = agent.partition(",")
-        colour = COLOURS[family]
+        family = agent.removesuffix("-once").removesuffix("-cooled")
+        colour, style = COLOURS[family], "--" if agent.endswith("-cooled") else "-"
         periods = np.linspace(10, curve.checkpoints[-1], POINTS).astype(int)
         mean, error = np.array([curve.at(period) for period in periods]).T
-        axes.plot(periods, mean, "--" if variant else "-", color=colour, label=agent)
+        axes.plot(periods, mean, style, color=colour, label=agent)
         axes.fill_between(periods, mean - error, mean + error, color=colour, alpha=0.15, lw=0)
         if published := experiment.published.get(agent, ())[: len(curve.checkpoints)]:
             axes.scatter(

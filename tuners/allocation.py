@@ -1,0 +1,118 @@
+"""Traffic shares by Thompson sampling: each arm gets about its chance of being the best."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from bayesopt.arrays import Array
+from bayesopt.numerics import numerics
+from bayesopt.samplers import exact
+from bayesopt.thompson import draw
+from tuners.arms import MOST_ARMS, Arms, Worlds
+from tuners.checking import finite
+from tuners.errors import TunerError
+from tuners.history import CONTROL, History
+from tuners.space import Params
+from tuners.surrogate import Surrogate
+
+DRAWS, MOST_ENTRIES = 20_000, 4_000_000
+BREACH = 0.01  # an arm less likely than this to hold its guardrails gets no traffic
+
+
+@dataclass(frozen=True)
+class Arm:
+    params: Params
+    share: float
+    chance_best: float  # among the arms that hold the guardrails
+    expected_loss: float  # from choosing it now: in the goal's units, or in percent of control
+    chance_safe: float  # that it holds every guardrail, and does not fail
+    is_control: bool
+
+
+@numerics()
+def standings(history: History, floor: float | None = None) -> list[Arm]:
+    """share = floor + what the floors leave * chance of being best, over the arms not in breach.
+
+    The floor is by default 1%, and less where that would take over half of the traffic.
+    """
+    rng = np.random.default_rng(history.definition.seed)  # so reading it twice gives one answer
+    as_bandit = history.definition.method["name"] == "bandit" or _is_one_choice(history)
+    params, worlds = (_bandit_worlds if as_bandit else _model_worlds)(history, rng)
+    winners = worlds.winners()
+    chance_best = np.bincount(winners, minlength=len(params)) / len(winners)
+    best = np.take_along_axis(worlds.goal, winners[:, None], axis=1)
+    loss = np.maximum(best - worlds.goal, 0).mean(axis=0)
+    safe = (
+        np.ones(len(params)) if worlds.shortfall is None else (worlds.shortfall == 0).mean(axis=0)
+    )
+    if safe.max() < BREACH:
+        rails = ", ".join(map(str, history.goals.guardrails)) or "every arm has failed"
+        raise TunerError(
+            f"No arm is safe to serve ({rails}). Add other arms, or loosen a guardrail with "
+            "study.update (`tuners update`)."
+        )
+    is_control = np.array([arm == history.space.control for arm in params])
+    served = (safe >= BREACH) | is_control  # every lift needs the control
+    shares = _shares(chance_best, served, floor)
+    columns = (column.tolist() for column in (shares, chance_best, loss, safe, is_control))
+    return list(map(Arm, map(history.space.copy, params), *columns))
+
+
+def _shares(chance_best: Array, served: Array, floor: float | None) -> Array:
+    count = int(served.sum())
+    least = min(0.01, 0.5 / count) if floor is None else finite(floor, "floor", 0)
+    if least * count > 1 + 1e-9:
+        raise TunerError(
+            f"A floor of {least:g} for each of {count} arms is more than all the traffic. "
+            f"It is a share, such as 0.01 for 1%, of at most {1 / count:.4g}."
+        )
+    weights = served * (chance_best + 1e-12)
+    return np.asarray(served * least + max(0, 1 - least * count) * weights / weights.sum())
+
+
+def _is_one_choice(history: History) -> bool:
+    """Then the arms have nothing in common for a model to learn."""
+    space = history.space
+    return not space.ordered.any() and space.size == max(space.dims, 1)
+
+
+def _draws_for(arms: int) -> int:
+    return min(DRAWS, MOST_ENTRIES // arms)
+
+
+def _bandit_worlds(history: History, rng: Generator) -> tuple[list[Params], Worlds]:
+    arms = Arms.of(history, history.definition.method.get("half_life"))
+    worlds = arms.worlds(exact, _draws_for(len(arms.params)), rng)
+    if history.goals.sole:
+        worlds = worlds._replace(goal=arms.lifts(worlds.goal))
+    return arms.params, worlds
+
+
+def _model_worlds(history: History, rng: Generator) -> tuple[list[Params], Worlds]:
+    """The arms are the control and the trials served so far, compared through the study's GPs."""
+    space, surrogate = history.space, Surrogate.of(history)
+    problem, model = surrogate.problem, surrogate.goal
+    assert model is not None
+    ids = [CONTROL] if space.control else []
+    ids += [t.id for t in history.trials if t.state == "done" and space.allows(t.params)]
+    ids = list({space.key(history.params(i)): i for i in ids}.values())
+    if not 0 < len(ids) <= MOST_ARMS:
+        raise TunerError(
+            f"Traffic is shared among 1 to {MOST_ARMS:,} served arms within the space, and this "
+            f"study has {len(ids):,}. Put the candidates in a Choice of a new study."
+        )
+    points, count = history.points(ids), _draws_for(len(ids))
+    goal = draw(problem.objective, points, count, rng)
+    goal = model.warp.backward(goal)
+    if sole := history.goals.sole:
+        percent = model.level and model.level.gives_percentages
+        goal = history.goals.direction(sole) * (model.lift(goal) if percent else goal)
+    shortfall = np.zeros(goal.shape)
+    for constraint in problem.constraints:
+        shortfall += np.maximum(0, -constraint.slack(draw(constraint.gp, points, count, rng)))
+    for rail, known in surrogate.guardrails.items():
+        if known is None:  # no reading is no pass
+            first = int(rail.relative)  # but the control has no lift over itself
+            shortfall[:, first:] += rng.integers(2, size=shortfall[:, first:].shape)
+    return [history.params(i) for i in ids], Worlds(goal, shortfall)
