@@ -1,11 +1,16 @@
 """A study as one flat table."""
 
 import math
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tuners.history import CONTROL, NO_ROUND, History, Observation
 from tuners.readings import summarise
 from tuners.space import flatten
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+SUFFIXES = ("", "_se", "_trials")  # for the three parts of `summarise`
 
 
 def records(history: History) -> tuple[list[str], list[list[Any]]]:
@@ -13,26 +18,45 @@ def records(history: History) -> tuple[list[str], list[list[Any]]]:
     observed = [row for row in history.observations if row.readings]
     read = {row.trial for row in observed}
     observed += [Observation(t.id, NO_ROUND, {}) for t in history.trials if t.id not in read]
-    names = list(flatten(history.space.decode([0.5] * history.space.dims)))
-    parts = [(metric, part) for metric in history.metrics for part in range(3)]
-    rows = []
-    for trial_id, round_index, readings in sorted(observed, key=lambda row: row[:2]):
-        trial = None if trial_id == CONTROL else history.trial(trial_id)
-        label = (
-            None
-            if round_index == NO_ROUND
-            else history.rounds[round_index].label or round_index + 1
-        )
-        params = flatten(history.params(trial_id))
-        summaries = {metric: summarise(reading) for metric, reading in readings.items()}
-        cells = [summaries[m][part] if m in summaries else math.nan for m, part in parts]
-        about = [trial.id, trial.state, trial.note] if trial else ["control", "done", None]
-        rows.append(
-            [*about, label, *map(params.get, names), *(None if math.isnan(x) else x for x in cells)]
-        )
-    header = ["trial", "state", "note", "round", *names]
-    header += [metric + ("", "_se", "_trials")[part] for metric, part in parts]
-    # Errors and counts that nothing has would only be empty columns.
-    fixed = len(header) - len(parts)
-    kept = [i for i in range(len(header)) if i < fixed or any(row[i] is not None for row in rows)]
-    return [header[i] for i in kept], [[row[i] for i in kept] for row in rows]
+    observed.sort(key=lambda row: (row.trial, row.round))
+    trials = [history.trial(row.trial) if row.trial != CONTROL else None for row in observed]
+    params = [flatten(history.params(row.trial)) for row in observed]
+
+    columns: list[tuple[str, list[Any]]] = [
+        ("trial", [trial.id if trial else "control" for trial in trials]),
+        ("state", [trial.state if trial else "done" for trial in trials]),
+        ("note", [trial.note if trial else None for trial in trials]),
+        ("round", [round_name(history, row.round) for row in observed]),
+    ]
+    for name in flatten(history.space.decode([0.5] * history.space.dims)):
+        columns.append((name, [each.get(name) for each in params]))
+    for metric in history.metrics:
+        summaries = [summarise(row.readings.get(metric, math.nan)) for row in observed]
+        for part, suffix in enumerate(SUFFIXES):
+            cells = [None if math.isnan(each[part]) else each[part] for each in summaries]
+            if any(cell is not None for cell in cells):
+                columns.append((metric + suffix, cells))
+    names, cells_by_column = zip(*columns, strict=True)
+    return _distinct(names), [list(row) for row in zip(*cells_by_column, strict=True)]
+
+
+def to_frame(history: History) -> "pd.DataFrame":
+    import pandas as pd
+
+    header, rows = records(history)
+    return pd.DataFrame(rows, columns=header)
+
+
+def round_name(history: History, index: int) -> str | int | None:
+    """Its label, or else its number."""
+    return None if index == NO_ROUND else history.rounds[index].label or index + 1
+
+
+def _distinct(names: tuple[str, ...]) -> list[str]:
+    """A parameter may be called "round", or share a metric's name: the later one gains a `_`."""
+    taken: dict[str, None] = {}
+    for name in names:
+        while name in taken:
+            name += "_"
+        taken[name] = None
+    return list(taken)

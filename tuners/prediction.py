@@ -21,6 +21,9 @@ class Interval(NamedTuple):
     low: float
     high: float
 
+    def __repr__(self) -> str:
+        return "Interval(mean={:.6g}, low={:.6g}, high={:.6g})".format(*self)
+
 
 @dataclass(frozen=True)
 class Prediction:
@@ -36,6 +39,11 @@ class Prediction:
             for part in ("lifts", "estimates")
         }
         return asdict(self) | intervals
+
+    def _repr_html_(self) -> str:
+        from tuners.notebook import prediction_html
+
+        return prediction_html(self)
 
 
 class _Lifts(dict[str, Interval]):

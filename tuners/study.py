@@ -4,12 +4,24 @@ import os
 import secrets
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor
-from typing import Any, Self, TypeAlias, overload
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, overload
 
-from tuners import allocation, asking, methods, optimizing, prediction, telling, updating, verdict
+from tuners import (
+    allocation,
+    asking,
+    flat,
+    methods,
+    optimizing,
+    prediction,
+    telling,
+    updating,
+    verdict,
+    wording,
+)
 from tuners.checking import whole
 from tuners.definition import Definition
 from tuners.errors import TunerError
+from tuners.frontier import Frontier, frontier
 from tuners.goals import Goals
 from tuners.history import Event, History, Trial
 from tuners.journal import Journal, StoredJournal, creation, serialise
@@ -18,6 +30,9 @@ from tuners.parameters import Parameter
 from tuners.readings import Round
 from tuners.space import Params, Space
 from tuners.surrogate import best_row
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Location: TypeAlias = str | os.PathLike[str]
 Goal: TypeAlias = str | Mapping[str, float]
@@ -197,6 +212,33 @@ class Study:
         """Each arm's share of traffic, at least `floor` (1%) unless it breaks a guardrail."""
         with self._journal.lock:
             return [(arm.params, arm.share) for arm in allocation.standings(self.history, floor)]
+
+    def frontier(
+        self,
+        metric: str | None = None,
+        *,
+        count: int = 9,
+        less_is_better: bool | None = None,
+        tried_only: bool = False,
+    ) -> Frontier:
+        """The trade-off between the goal and a metric, by default the first guardrail's."""
+        with self._journal.lock:
+            return frontier(self.history, metric, count, less_is_better, tried_only)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each bucket in each round, with its parameters and readings."""
+        with self._journal.lock:
+            return flat.to_frame(self.history)
+
+    def __repr__(self) -> str:
+        history = self._journal.history
+        return f"<Study to {wording.aim(history.goals)}: {wording.tally(history)}>"
+
+    def _repr_html_(self) -> str:
+        from tuners.notebook import study_html
+
+        with self._journal.lock:
+            return study_html(self.history)
 
     @property
     def history(self) -> History:

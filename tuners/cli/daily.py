@@ -97,25 +97,9 @@ def retract(
 
 
 def print_recommendation(history: "History", best: "Recommendation") -> None:
-    from tuners.space import flatten
+    from tuners.wording import metric_listing, parameter_listing
 
     say(f"Verdict: {best.verdict}. {best.reason}\n")
-    sides = {"recommended": best.params, "control": history.space.control}
-    columns = {title: flatten(params) for title, params in sides.items() if params}
-    rows = [[key, *(side[key] for side in columns.values())] for key in columns["recommended"]]
-    print_table(["parameter", *columns], rows)
+    print_table(*parameter_listing({"recommended": best.params, "control": history.space.control}))
     say()
-    metrics = []
-    for metric in dict.fromkeys([*history.goals.metrics, *best.estimates]):
-        cells = ["no readings", ""]
-        if interval := best.lifts.get(metric):
-            cells = [f"{interval.mean:+.2f}%", f"{interval.low:+.2f}% to {interval.high:+.2f}%"]
-        elif interval := best.estimates.get(metric):
-            cells = [f"{interval.mean:.5g}", f"{interval.low:.5g} to {interval.high:.5g}"]
-        roles = ["goal"] if metric in history.goals.weights else []
-        for rail in history.goals.guardrails:
-            if rail.metric == metric:
-                chance = best.guardrails[str(rail)]
-                roles.append(f"{rail}" + ("" if chance is None else f" ({chance:.0%} likely)"))
-        metrics.append([metric, *cells, ", ".join(roles)])
-    print_table(["metric", "lift" if best.lifts else "estimate", "90% interval", "role"], metrics)
+    print_table(*metric_listing(best, history.goals))

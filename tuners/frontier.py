@@ -1,0 +1,173 @@
+"""What the goal can gain for each amount of another metric, and the parameters that get it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from bayesopt.acquisition import Problem
+from bayesopt.arrays import Array, Indices
+from bayesopt.numerics import numerics
+from tuners import wording
+from tuners.checking import whole
+from tuners.errors import TunerError
+from tuners.history import CONTROL, History
+from tuners.measure import Measure
+from tuners.prediction import Interval
+from tuners.space import Params, flatten
+from tuners.surrogate import Surrogate, whole_region
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+HOLDS = 0.8  # the least chance that the other guardrails all hold
+CAUTION = 1.0  # candidates compete on their means less this many standard deviations
+GENERATIONS, PARENTS, CHILDREN = 6, 16, 24
+STEPS = (0.01, 0.15)  # from a parent to its children, as shares of each range
+
+
+class TradeOff(NamedTuple):
+    params: Params
+    goal: Interval
+    metric: Interval
+    trial: int | None  # the latest that served these very parameters; 0 is the control
+
+
+@dataclass(frozen=True)
+class Frontier:
+    """From the best for the goal to the best for the other metric. Index it, or loop over it."""
+
+    goal: str
+    metric: str
+    in_percent: tuple[bool, bool]  # whether each of the two is a lift over control
+    points: list[TradeOff]
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def __getitem__(self, index: int) -> TradeOff:
+        return self.points[index]
+
+    def __iter__(self) -> Iterator[TradeOff]:
+        return iter(self.points)
+
+    def to_frame(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        names = [name + end for name in (self.goal, self.metric) for end in ("", "_low", "_high")]
+        rows = [[*p.goal, *p.metric, p.trial, *flatten(p.params).values()] for p in self]
+        return pd.DataFrame(rows, columns=[*names, "trial", *self._parameter_names])
+
+    def listing(self) -> wording.Listing:
+        rows = [
+            [
+                *map(wording.estimate_in_full, (point.goal, point.metric), self.in_percent),
+                {None: "not yet", CONTROL: "control"}.get(point.trial, f"trial {point.trial}"),
+                *flatten(point.params).values(),
+            ]
+            for point in self
+        ]
+        return wording.Listing([self.goal, self.metric, "tried", *self._parameter_names], rows)
+
+    def _repr_html_(self) -> str:
+        from tuners.notebook import block
+
+        return str(block([self.listing()]))
+
+    @property
+    def _parameter_names(self) -> list[str]:
+        return list(flatten(self.points[0].params)) if self.points else []
+
+
+@numerics()
+def frontier(
+    history: History, metric: str | None, count: int, less_is_better: bool | None, tried_only: bool
+) -> Frontier:
+    """Empty if no parameters are known to hold the other guardrails.
+
+    Ranking by the means alone would fill the frontier with places that the model knows least
+    about, so the candidates are ranked by cautious estimates, and reported with honest ones.
+    """
+    count = whole(count, "count", 2, 1000)
+    goal, other = Measure.of(history), Measure.of(history, _other_metric(history, metric))
+    sign = other.sign if less_is_better is None else -1 if less_is_better else 1
+    signs = np.array([1, sign * other.sign])  # from the GPs' values to "more is better"
+    gps = goal.model.gp, other.model.gp
+    constraints = Surrogate.of(history).problem.constraints
+    held = Problem(gps[0], [each for each in constraints if each.gp is not gps[1]])
+
+    def scored(points: Array) -> Array:
+        """Rows of two cautious scores, two means, and then the point; only the feasible."""
+        points = points[held.log_feasibility(points) >= np.log(HOLDS)]
+        if not len(points):
+            return np.empty((0, 4 + points.shape[1]))
+        means, deviations = np.array([gp.predict(points) for gp in gps]).transpose(1, 2, 0)
+        return np.hstack([signs * means - CAUTION * deviations, signs * means, points])
+
+    tried = _tried(history)
+    points = history.points(list(tried.values()))
+    pool, region, rng = scored(points), whole_region(history), np.random.default_rng(0)
+    for _ in range(0 if tried_only else GENERATIONS):
+        pool = pool[undominated(pool[:, :2])]
+        parents = pool[evenly(pool[:, :2], PARENTS), 4:] if len(pool) else points[-PARENTS:]
+        children = [region.around(parent).nearby(CHILDREN, rng, STEPS) for parent in parents]
+        pool = np.vstack([pool, scored(np.vstack([points[:0], *children]))])
+    pool = pool[undominated(pool[:, :2])]
+    pool = pool[undominated(pool[:, 2:4])]
+    chosen = pool[evenly(pool[:, 2:4], count), 4:]
+
+    found = []
+    for point in chosen:
+        trial = tried.get(_key(point))
+        params = history.space.decode(point) if trial is None else history.params(trial)
+        intervals = (Interval(*m.interval(point[None])[:, 0].tolist()) for m in (goal, other))
+        found.append(TradeOff(history.space.copy(params), next(intervals), next(intervals), trial))
+    return Frontier(goal.name, other.name, (goal.percent, other.percent), found)
+
+
+def undominated(scores: Array) -> Indices:
+    """The rows of an (n, 2) array that no other beats on both, by falling first score."""
+    order = np.lexsort((-scores[:, 1], -scores[:, 0]))
+    second = scores[order, 1]
+    best_before = np.concatenate([[-np.inf], np.maximum.accumulate(second)])[:-1]
+    return np.asarray(order[second > best_before])
+
+
+def evenly(curve: Array, count: int) -> Indices:
+    """At most `count` of a curve's points, both ends among them, about equally far apart."""
+    if len(curve) <= count:
+        return np.arange(len(curve))
+    steps = np.diff(curve, axis=0, prepend=curve[:1]) / np.ptp(curve, axis=0)
+    along = np.hypot(*steps.T).cumsum()
+    return np.unique(np.abs(along - np.linspace(0, along[-1], count)[:, None]).argmin(axis=1))
+
+
+def _other_metric(history: History, metric: str | None) -> str:
+    goals = history.goals
+    if metric is None:
+        known = [*(rail.metric for rail in goals.guardrails), *history.metrics]
+        metric = next((name for name in known if name != goals.sole), goals.sole)
+    if metric is None or metric == goals.sole:
+        raise TunerError(
+            f"A frontier needs a metric besides the goal ({goals}). Name one whose readings you "
+            "tell along with the goal's."
+        )
+    return metric
+
+
+def _tried(history: History) -> dict[bytes, int]:
+    """The latest trial with a result at each point that the study could serve again."""
+    ids = [i for i in dict.fromkeys(Surrogate.of(history).table.trials.tolist()) if i != CONTROL]
+    ids = [
+        i
+        for i in ids
+        if history.trial(i).state == "done" and history.space.allows(history.params(i))
+    ]
+    ids = sorted(ids) + [CONTROL] * bool(history.space.control)
+    return {_key(point): i for point, i in zip(history.points(ids), ids, strict=True)}
+
+
+def _key(point: Array) -> bytes:
+    """Rounded, since snapping onto a step and encoding that step differ in the last digit."""
+    return (point.round(10) + 0.0).tobytes()

@@ -1,0 +1,102 @@
+"""How results are put into words, once, for the terminal, a notebook and the report."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from tuners.goals import Goals, Guardrail
+from tuners.history import NO_ROUND, History
+from tuners.space import Params, Space, flatten
+
+if TYPE_CHECKING:
+    from tuners.prediction import Prediction
+
+
+class Listing(NamedTuple):
+    """A table for people to read. Whatever shows it formats the cells that are still numbers."""
+
+    header: list[str]
+    rows: list[list[Any]]
+
+
+def parameter_listing(sides: Mapping[str, Params | None]) -> Listing:
+    """Sets of parameters side by side, under their titles."""
+    columns = {title: flatten(params) for title, params in sides.items() if params}
+    names = next(iter(columns.values()))
+    rows = [[name, *(side.get(name, "") for side in columns.values())] for name in names]
+    return Listing(["parameter", *columns], rows)
+
+
+def space_listing(space: Space) -> Listing:
+    rows = [[name, repr(parameter)] for name, parameter in space.parameters.items()]
+    if not space.control:
+        return Listing(["parameter", "range"], rows)
+    rows = [[*row, space.control[row[0]]] for row in rows]
+    return Listing(["parameter", "range", "control"], rows)
+
+
+def metric_listing(prediction: "Prediction", goals: Goals | None = None) -> Listing:
+    """Each metric's lift, or else its own value, and the part it plays in the study."""
+    roles: dict[str, list[str]] = {metric: ["goal"] for metric in (goals.weights if goals else ())}
+    for rail, holds in prediction.guardrails.items():
+        likely = "" if holds is None else f" ({chance(holds)} likely)"
+        roles.setdefault(Guardrail.parse(rail).metric, []).append(rail + likely)
+    rows = []
+    for metric in dict.fromkeys([*prediction.estimates, *roles]):
+        interval = prediction.lifts.get(metric) or prediction.estimates.get(metric)
+        cells = estimate(interval, metric in prediction.lifts) if interval else ("no readings", "")
+        rows.append([metric, *cells, ", ".join(roles.get(metric, ()))])
+    return Listing(
+        ["metric", "lift" if prediction.lifts else "estimate", "90% interval", "role"], rows
+    )
+
+
+def estimate(interval: Iterable[float], percent: bool) -> tuple[str, str]:
+    """A mean, and "low to high", with enough digits to tell the ends apart."""
+    mean, low, high = interval
+    width = high - low
+    if percent:
+        decimals = 1 - math.floor(math.log10(width)) if 1e-4 < width < 1 else 2
+        written = [f"{value:+z.{decimals}f}%" for value in (mean, low, high)]
+    else:
+        ratio = abs(mean) / width if 0 < width < math.inf else 0
+        digits = min(9, max(5, 2 + math.ceil(math.log10(ratio + 1))))
+        written = [f"{value:.{digits}g}" for value in (mean, low, high)]
+    return written[0], "" if math.isnan(width) else "{1} to {2}".format(*written)
+
+
+def estimate_in_full(interval: Iterable[float], percent: bool) -> str:
+    mean, ends = estimate(interval, percent)
+    return f"{mean} ({ends})" if ends else mean
+
+
+def chance(probability: float) -> str:
+    """No model earns "100%"."""
+    return (
+        "over 99%"
+        if probability > 0.99
+        else "under 1%"
+        if probability < 0.01
+        else f"{probability:.0%}"
+    )
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def aim(goals: Goals) -> str:
+    return f"{goals}" + (
+        " with " + ", ".join(map(str, goals.guardrails)) if goals.guardrails else ""
+    )
+
+
+def tally(history: History) -> str:
+    """Such as "24 trials (16 done, 8 pending) in 2 rounds"."""
+    states = Counter(trial.state for trial in history.trials)
+    text = counted(len(history.trials), "trial")
+    if states.keys() - {"done"}:
+        text += f" ({', '.join(f'{count:,} {state}' for state, count in states.items())})"
+    rounds = {row.round for row in history.observations if row.readings} - {NO_ROUND}
+    return f"{text} in {counted(len(rounds), 'round')}" if rounds else text
