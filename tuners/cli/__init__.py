@@ -7,6 +7,7 @@ import typer
 from tuners.cli import daily, setup, status, transfer
 from tuners.cli.allocate import allocate
 from tuners.cli.demo import demo
+from tuners.cli.tell import tell
 from tuners.cli.tutorial import tutorial
 from tuners.errors import TunerError
 
@@ -21,6 +22,7 @@ app = typer.Typer(
 app.command()(demo)
 app.command()(setup.init)
 app.command()(daily.ask)
+app.command()(tell)
 app.command()(status.status)
 app.command()(daily.recommend)
 app.command()(allocate)

@@ -1,0 +1,237 @@
+"""From a path or a DataFrame to a Table: one small reader for each format."""
+
+import csv
+import gzip
+import os
+import zlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias, Union
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute
+import pyarrow.csv
+
+from tuners.errors import TunerError
+from tuners.files.spelling import key
+from tuners.files.table import Table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Source: TypeAlias = Union[str, os.PathLike[str], "pd.DataFrame", dict[str, Any]]
+
+SEPARATORS = ",;\t|"
+HEAD_LINES = 50  # the header is looked for among these
+MAX_LINE = 100_000  # characters
+MAX_COLUMNS = 2_000
+
+
+def read_table(
+    source: Source, expected: Iterable[str], *, max_rows: int, only_expected: bool = False
+) -> Table:
+    """Read CSV (also gzipped), xlsx or Parquet, or take a DataFrame or a dict of columns.
+
+    The header is the row that holds most of the `expected` column names, which also settles the
+    separator and the sheet. Anything above it, and blank rows, are passed over.
+    """
+    request = _Request(frozenset(map(key, expected)), max_rows, only_expected)
+    if not isinstance(source, str | os.PathLike):
+        table = _from_frame(source, request)
+    else:
+        path = Path(source)
+        reader = _READERS.get(path.suffix.lower(), _from_text)
+        try:
+            table = reader(path, request)
+        except UnicodeDecodeError:
+            raise _not_utf8(path) from None
+        except (OSError, EOFError, zlib.error, csv.Error, pa.ArrowException) as problem:
+            reason = getattr(problem, "strerror", None) or str(problem)[:200]
+            raise TunerError(f"Cannot read {path}: {reason}. Check the path and file.") from None
+    if not len(table):
+        raise TunerError(f"{table.name} has no rows of data. Check the export that made it.")
+    return table
+
+
+@dataclass(frozen=True)
+class _Request:
+    expected: frozenset[str]
+    max_rows: int
+    only_expected: bool
+
+    def likeness(self, row: Sequence[str]) -> tuple[int, int]:
+        """How much a row looks like the header: by expected names, or failing that by words."""
+        keys = set(map(key, row))
+        known = len(self.expected & keys)
+        return known, 0 if known else sum(name[:1].isalpha() for name in keys)
+
+    def positions(self, name: str, header: Sequence[str]) -> list[int]:
+        """Which of the header's columns to keep."""
+        if len(header) > MAX_COLUMNS:
+            raise TunerError(f"{name} has over {MAX_COLUMNS:,} columns. Export only those in use.")
+        kept = [i for i, title in enumerate(header) if key(title) in self.expected]
+        return kept if kept and self.only_expected else list(range(len(header)))
+
+    def check_rows(self, name: str, rows: int) -> None:
+        if rows > self.max_rows:
+            raise TunerError(f"{name} has over {self.max_rows:,} rows. Export a part of it.")
+
+
+def _from_text(path: Path, request: _Request) -> Table:
+    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+    with opener(path, "rt", encoding="utf-8-sig") as text:
+        head = [text.readline(MAX_LINE) for _ in range(HEAD_LINES)]
+    if max(map(len, head)) >= MAX_LINE:
+        raise TunerError(f"{path.name} has a line of over {MAX_LINE:,} characters. Is it a table?")
+    candidates = [
+        (next(csv.reader([line], delimiter=separator, skipinitialspace=True)), above, separator)
+        for above, line in enumerate(head)
+        for separator in SEPARATORS
+    ]
+    titles, above, separator = max(candidates, key=lambda each: request.likeness(each[0]))
+    header = [title.strip() for title in titles]
+    if not any(header) or not any(line.strip() for line in head[above + 1 :]):
+        return Table(path.name, header, pa.table({}), np.arange(0))
+
+    kept = request.positions(path.name, header)
+    ragged: list[pyarrow.csv.InvalidRow] = []
+
+    def on_ragged_row(row: pyarrow.csv.InvalidRow) -> str:
+        ragged.append(row)
+        harmless = len(ragged) <= request.max_rows and not row.text.strip(separator + " \t`")
+        return "skip" if harmless else "error"
+
+    names = [str(position) for position in range(len(header))]
+    batches, rows = [], 0
+    try:
+        with opener(path, "rb") as stream:
+            for batch in pyarrow.csv.open_csv(
+                stream,
+                pyarrow.csv.ReadOptions(use_threads=False, skip_rows=above + 1, column_names=names),
+                pyarrow.csv.ParseOptions(
+                    delimiter=separator,
+                    newlines_in_values=True,
+                    ignore_empty_lines=False,  # they count in the line numbers
+                    invalid_row_handler=on_ragged_row,
+                ),
+                pyarrow.csv.ConvertOptions(
+                    column_types=dict.fromkeys(names, pa.string()),
+                    include_columns=[names[position] for position in kept],
+                ),
+            ):
+                batches.append(batch)
+                rows += len(batch)
+                request.check_rows(path.name, rows)
+    except pa.ArrowInvalid as problem:
+        if "UTF8" in str(problem):
+            raise _not_utf8(path) from None
+        if not ragged:
+            raise
+        row = ragged[-1]
+        raise TunerError(
+            f"{path.name}, line {row.number}: {row.text[:80]!r} has {row.actual_columns} fields, "
+            f"but the header on line {above + 1} has {len(header)}. Correct or remove the line."
+        ) from None
+    if not batches:
+        return Table(path.name, header, pa.table({}), np.arange(0))
+    cells = pa.Table.from_batches(batches).rename_columns([header[position] for position in kept])
+    skipped = [row.number - above - 2 for row in ragged]
+    lines = np.delete(np.arange(rows + len(skipped), dtype=np.int32) + above + 2, skipped)
+    return _without_blank_rows(Table(path.name, header, cells, lines, separator=separator))
+
+
+def _from_workbook(path: Path, request: _Request) -> Table:
+    import openpyxl  # type: ignore[import-untyped, unused-ignore]
+
+    def rows(sheet: Any, limit: int) -> list[list[str]]:
+        sheet.reset_dimensions()  # many programs write a wrong size
+        return [list(map(_cell_text, row[: MAX_COLUMNS + 1])) for row in islice(sheet.rows, limit)]
+
+    with path.open("rb") as stream:
+        try:
+            sheets = openpyxl.load_workbook(stream, read_only=True, data_only=True).worksheets
+            heads = [rows(sheet, HEAD_LINES) or [[]] for sheet in sheets]
+            scores = [max(map(request.likeness, head)) for head in heads]
+            best = scores.index(max(scores))
+            body = rows(sheets[best], request.max_rows + 1) or [[]]
+        except Exception as problem:  # openpyxl passes on whatever its zip and XML readers raise
+            raise TunerError(f"Cannot read {path}: {problem}. Save it again as xlsx.") from None
+    request.check_rows(path.name, len(body))
+    if scores[best][0] and scores.count(scores[best]) > 1:
+        raise TunerError(f"{path.name} has several sheets of data. Put the rows on one sheet.")
+    above = [request.likeness(row) for row in heads[best]].index(scores[best])
+    header, data = body[above], body[above + 1 :]
+    kept = request.positions(path.name, header)
+    columns = [pa.array([row[i] if i < len(row) else "" for row in data], "string") for i in kept]
+    cells = pa.table(columns, names=[header[i] for i in kept])
+    lines = np.arange(len(cells)) + above + 2
+    return _without_blank_rows(Table(path.name, header, cells, lines, unit="row"))
+
+
+def _cell_text(cell: Any) -> str:
+    if cell.value is None:
+        return ""
+    if cell.data_type == "n" and "%" in cell.number_format:
+        return f"{Decimal(repr(cell.value)).scaleb(2)}%"
+    return str(cell.value).strip()
+
+
+def _from_parquet(path: Path, request: _Request) -> Table:
+    import pyarrow.parquet
+
+    with path.open("rb") as stream:
+        file = pyarrow.parquet.ParquetFile(stream)
+        request.check_rows(path.name, file.metadata.num_rows)
+        header = file.schema_arrow.names
+        cells = file.read([header[i] for i in request.positions(path.name, header)])
+    return Table(path.name, header, cells, np.arange(len(cells)) + 1, unit="row")
+
+
+def _from_frame(source: Any, request: _Request) -> Table:
+    import pandas as pd
+
+    name = "The table"
+    try:
+        frame = pd.DataFrame(source)
+        if any(frame.index.names):  # as after a groupby
+            frame = frame.reset_index(allow_duplicates=True)
+    except (ValueError, TypeError) as problem:
+        raise TunerError(f"Give a path, a DataFrame or a dict of columns ({problem}).") from None
+    request.check_rows(name, len(frame))
+    header = ["_".join(map(str, t)) if isinstance(t, tuple) else str(t) for t in frame.columns]
+    kept = request.positions(name, header)
+    columns = [
+        pa.array(column)
+        if (column := frame.iloc[:, i]).dtype.kind in "biuf"
+        else pa.array(column.astype("string"), "string")
+        for i in kept
+    ]
+    cells = pa.table(columns, names=[header[i] for i in kept])
+    return Table(name, header, cells, np.arange(len(cells)) + 1, unit="row")
+
+
+def _without_blank_rows(table: Table) -> Table:
+    filled = np.zeros(len(table), dtype=bool)
+    for cells in table.cells.columns:
+        if filled.all():
+            return table
+        lengths = pa.compute.binary_length(pa.compute.utf8_trim_whitespace(cells))
+        filled |= np.from_dlpack(lengths.combine_chunks()) > 0
+    mask = pa.Array.from_buffers(pa.uint8(), len(filled), [None, pa.py_buffer(filled)])
+    return replace(table, cells=table.cells.filter(mask.cast("bool")), lines=table.lines[filled])
+
+
+def _not_utf8(path: Path) -> TunerError:
+    return TunerError(f"{path.name} is not UTF-8 text. Save it as CSV UTF-8, .xlsx or .parquet.")
+
+
+_READERS = {
+    ".xlsx": _from_workbook,
+    ".xlsm": _from_workbook,
+    ".parquet": _from_parquet,
+    ".pq": _from_parquet,
+}

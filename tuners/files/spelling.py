@@ -1,0 +1,83 @@
+"""The ways that people and spreadsheets spell names, numbers and days."""
+
+import math
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from functools import partial
+from typing import Any
+
+BLANKS = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "\\n"})
+
+_NUMBER = r"([+-]?(?:\d+|[1-9]\d{{0,2}}(?:[{0}' ]\d{{3}})+|(?=[{1}]\d))(?:[{1}]\d*)?)"
+_SUFFIX = r"(?:[eE]([+-]?\d{1,3}))? ?(%?)"
+_NUMBERS = {
+    ".": re.compile(_NUMBER.format(",", ".") + _SUFFIX),
+    ",": re.compile(_NUMBER.format(".", ",") + _SUFFIX),
+}
+_DATES = [
+    mark.join(order)
+    for mark in "/.-"
+    for order in (("%d", "%m", "%Y"), ("%m", "%d", "%Y"), ("%d", "%m", "%y"), ("%m", "%d", "%y"))
+] + ["%d %b %Y", "%d-%b-%Y", "%d-%b-%y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y"]
+
+
+def tidy(text: str) -> str:
+    """Text without outer spaces, and with one form for each accent and character width."""
+    return unicodedata.normalize("NFKC", text).strip()
+
+
+def key(name: object) -> str:
+    """What a name is matched by: `Watch time` is `watch_time`, `Lift (%)` is `lift_percent`."""
+    text = tidy(str(name)).casefold().replace("%", " percent ")
+    return "_".join(re.findall(r"[^\W_]+", text)) or text
+
+
+def number(text: str, mark: str) -> float | None:
+    """The finite number in a tidy text with this decimal mark, or None. `4%` is 0.04."""
+    match = _NUMBERS[mark].fullmatch(text.replace("\N{MINUS SIGN}", "-"))
+    if not match:
+        return None
+    digits, exponent, percent = match.groups()
+    plain = re.sub(rf"[^-\d{mark}]", "", digits).replace(mark, ".")
+    # Moving the exponent keeps 4.21% and 0.0421 the same float; dividing by 100 does not.
+    value = float(f"{plain}e{int(exponent or 0) - 2 * bool(percent)}")
+    return value if math.isfinite(value) else None
+
+
+def decimal_mark(texts: Iterable[str]) -> str | None:
+    """The mark that most of the telling texts use. `0,5` and `1,234.5` tell; `1,234` does not."""
+    votes: Counter[str] = Counter()
+    for text in texts:
+        marks = [mark for mark in _NUMBERS if number(text, mark) is not None]
+        if len(marks) == 1:
+            votes.update(marks)
+    return votes.most_common(1)[0][0] if votes else None
+
+
+def in_time_order(labels: Iterable[str]) -> list[str] | None:
+    """The distinct labels from first to last, or None if their spelling does not settle it.
+
+    Numbers, dates and names such as `day-9` have an order. `01/02/2027` has one only if every
+    reading that fits all the labels agrees on it.
+    """
+    distinct = list(dict.fromkeys(labels))
+    readings: list[Callable[[str], Any]] = [float, datetime.fromisoformat]
+    readings += [partial(_date, spelling=spelling) for spelling in _DATES]
+    orders = []
+    for reading in readings:
+        try:
+            orders.append(sorted(distinct, key=reading))
+        except (ValueError, TypeError):
+            continue
+    if orders:
+        return orders[0] if all(order == orders[0] for order in orders) else None
+    if len({re.sub(r"\d{1,18}", "0", label) for label in distinct}) > 1:
+        return None
+    return sorted(distinct, key=lambda label: [int(n) for n in re.findall(r"\d{1,18}", label)])
+
+
+def _date(text: str, spelling: str) -> datetime:
+    return datetime.strptime(text, spelling)
