@@ -76,9 +76,17 @@ def _keep_apart(history: History, event: Event, known: int) -> None:
 
 def is_exhausted(history: History, method: Method) -> bool:
     """Whether another trial could only repeat a reading that has no noise."""
-    if history.space.size == math.inf or history.noisy or _repeats(method):
-        return False
-    return len(history.tried()) >= history.space.size
+    return untried(history, method) <= 0
+
+
+def untried(history: History, method: Method) -> float:
+    """How many more trials could teach something. The control counts as tried."""
+    space = history.space
+    if space.size == math.inf or history.noisy or _repeats(method):
+        return math.inf
+    tried, control = history.tried(), space.control
+    only_control = control and space.allows(control) and space.key(control) not in tried
+    return space.size - len(tried) - bool(only_control)
 
 
 def _generator(history: History) -> np.random.Generator:

@@ -24,6 +24,7 @@ from tuners.errors import TunerError
 from tuners.frontier import Frontier, frontier
 from tuners.goals import Goals
 from tuners.history import Event, History, Trial
+from tuners.jobs import Objective
 from tuners.journal import Journal, StoredJournal, creation, serialise
 from tuners.methods import Method
 from tuners.parameters import Parameter
@@ -178,24 +179,23 @@ class Study:
 
     def optimize(
         self,
-        objective: optimizing.Objective,
+        objective: Objective,
         n_trials: int,
         *,
-        workers: int = 1,
+        workers: int | None = None,
         executor: Executor | None = None,
         timeout: float | None = None,
         patience: int | None = None,
+        until_converged: bool = False,
     ) -> optimizing.Stop:
-        """Run `objective(params)` on `n_trials` more trials, and say what ended the run."""
-        return optimizing.optimize(
-            self,
-            objective,
-            n_trials,
-            workers=workers,
-            executor=executor,
-            timeout=timeout,
-            patience=patience,
-        )
+        """Run `objective(params)` on `n_trials` more trials, and say what ended the run.
+
+        `workers` trials run at once, in processes or on `executor`. One that raises, gives NaN,
+        dies or takes over `timeout` seconds fails alone. The run ends early after `patience`
+        trials with no new best, or with `until_converged` once a population has converged.
+        """
+        run = optimizing.Run(self, n_trials, patience, until_converged)
+        return optimizing.optimize(run, objective, workers, executor, timeout)
 
     def recommend(self) -> verdict.Recommendation:
         """The best candidate, its lifts, and whether to ship it."""

@@ -1,0 +1,210 @@
+"""Where trials run when several run at once: on the caller's executor, or in our own processes."""
+
+import math
+import os
+import time
+from collections.abc import Iterator
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
+from typing import Any, NamedTuple
+
+import loky
+from loky.backend.reduction import dumps
+
+from tuners import jobs
+from tuners.errors import TunerError
+from tuners.jobs import Failure, Objective
+from tuners.space import Params
+
+THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+LONGEST_WAIT = 1.0  # seconds; on Windows a wait holds back Ctrl-C
+
+
+class Task(NamedTuple):
+    worker: Any
+    trial: int | None = None  # None while the worker warms up
+    deadline: float = math.inf
+
+
+def open_pool(objective: Objective, size: int, timeout: float | None, executor: Any) -> "Pool":
+    if executor is None:
+        return OwnProcesses(objective, size, timeout)
+    if hasattr(executor, "get_executor"):  # a Dask client
+        executor = executor.get_executor()
+    if isinstance(executor, type) or not hasattr(executor, "submit"):
+        raise TunerError(
+            f"executor must be a concurrent.futures executor or a Dask client, not {executor!r}."
+        )
+    return Borrowed(objective, size, timeout, executor)
+
+
+class Pool:
+    """Workers that each run one trial at a time. An outcome is a result or a `Failure`."""
+
+    def __init__(self) -> None:
+        self._idle: list[Any] = []
+        self._busy: dict[Future[Any], Task] = {}
+
+    @property
+    def free(self) -> int:
+        return len(self._idle)
+
+    def start(self, trial_id: int, params: Params) -> None:
+        raise NotImplementedError
+
+    def close(self) -> None:
+        raise NotImplementedError
+
+    def _settle(self, future: Future[Any], task: Task) -> Any:
+        """The outcome of a task that is done or overdue. Its worker is freed or replaced."""
+        raise NotImplementedError
+
+    def collect(self) -> Iterator[tuple[int, Any]]:
+        """Wait for news, then give the outcomes by trial id. A worker coming free is news too."""
+        deadline = min((task.deadline for task in self._busy.values()), default=0)
+        wait(self._busy, max(0, min(deadline - time.monotonic(), LONGEST_WAIT)), FIRST_COMPLETED)
+        for future, task in list(self._busy.items()):
+            if future.done() or time.monotonic() >= task.deadline:
+                outcome = self._settle(future, task)
+                del self._busy[future]
+                if task.trial is not None:
+                    yield task.trial, outcome
+
+    def run_alone(self, trial_id: int, params: Params) -> Any:
+        while not self.free:
+            list(self.collect())
+        self.start(trial_id, params)
+        while not (outcomes := dict(self.collect())):
+            pass
+        return outcomes[trial_id]
+
+    def uncollected(self) -> Iterator[tuple[int, Any]]:
+        """The results that are in. Failures are left out, as Ctrl-C may have caused them."""
+        for future, task in self._busy.items():
+            if task.trial is None or not future.done() or future.cancelled() or future.exception():
+                continue
+            if not isinstance(future.result(), Failure):
+                yield task.trial, future.result()
+
+
+class Borrowed(Pool):
+    """`size` places on the caller's executor, which is left running."""
+
+    def __init__(
+        self, objective: Objective, size: int, timeout: float | None, executor: Executor
+    ) -> None:
+        super().__init__()
+        self._objective, self._timeout, self._idle = objective, timeout, [executor] * size
+        try:  # or every trial would be blamed for it
+            executor.submit(callable, objective).result()
+        except Exception as error:
+            raise _unsendable(error) from error
+
+    def start(self, trial_id: int, params: Params) -> None:
+        executor = self._idle.pop()
+        try:
+            future = executor.submit(jobs.Job(self._objective, params, self._timeout))
+        except RuntimeError as error:
+            raise _stopped(repr(error)) from error
+        self._busy[future] = Task(executor, trial_id)
+
+    def close(self) -> None:
+        for future in self._busy:
+            future.cancel()
+
+    def _settle(self, future: Future[Any], task: Task) -> Any:
+        if future.cancelled():
+            raise _stopped("it cancelled a trial")
+        self._idle.append(task.worker)
+        try:
+            return future.result()
+        except BrokenExecutor as error:  # every trial in flight gets this, so none is blamed
+            raise _stopped(repr(error)) from error
+        except Exception as error:  # such as Dask's KilledWorker
+            return Failure.of(error)
+
+
+class OwnProcesses(Pool):
+    """An executor per process, since the death of one process breaks all of its executor."""
+
+    def __init__(self, objective: Objective, size: int, timeout: float | None) -> None:
+        super().__init__()
+        self._timeout = timeout or math.inf
+        try:
+            self._pickled = bytes(dumps(objective))
+        except Exception as error:
+            raise _unsendable(error) from error
+        # Share out the cores, unless the caller has chosen.
+        threads = str(max(1, loky.cpu_count() // size))
+        chosen = any(name in os.environ for name in THREAD_LIMITS)
+        self._environment = {} if chosen else dict.fromkeys(THREAD_LIMITS, threads)
+        self._workers: set[Any] = set()
+        try:
+            for _ in range(size):
+                self._hire()
+        except BaseException:
+            self.close()
+            raise
+
+    def start(self, trial_id: int, params: Params) -> None:
+        worker = self._idle.pop()
+        try:
+            future = worker.submit(jobs.attempt_prepared, params)
+        except BrokenExecutor:  # it died while idle, which is no fault of this trial
+            warming = self._replace(worker)
+            wait([warming])
+            self._settle(warming, self._busy.pop(warming))
+            return self.start(trial_id, params)
+        self._busy[future] = Task(worker, trial_id, time.monotonic() + self._timeout)
+        return None
+
+    def close(self) -> None:
+        for worker in self._idle:  # a clean exit flushes what the objective printed
+            self._workers.discard(worker)
+            worker.shutdown(wait=False)
+        for worker in self._workers:
+            worker.shutdown(kill_workers=True)
+
+    def _settle(self, future: Future[Any], task: Task) -> Any:
+        if not future.done():
+            self._replace(task.worker)
+            return Failure.timed_out(self._timeout)
+        error = future.exception()
+        if error and task.trial is None:
+            raise _unsendable(error) from error
+        if isinstance(error, BrokenExecutor):
+            self._replace(task.worker)
+            return Failure("its worker died: a crash, a kill, or too little memory", error)
+        self._idle.append(task.worker)
+        return Failure.of(error) if isinstance(error, Exception) else future.result()
+
+    def _hire(self) -> Future[Any]:
+        worker = loky.ProcessPoolExecutor(
+            1,
+            initializer=jobs.prepare_process,
+            initargs=(self._pickled, os.getpid()),
+            env=self._environment,
+        )
+        self._workers.add(worker)
+        warming: Future[Any] = worker.submit(jobs.warm_up)
+        self._busy[warming] = Task(worker)
+        return warming
+
+    def _replace(self, worker: Any) -> Future[Any]:
+        worker.shutdown(kill_workers=True)
+        self._workers.remove(worker)
+        return self._hire()
+
+
+def _unsendable(error: BaseException) -> TunerError:
+    return TunerError(
+        f"The objective could not be sent to a worker ({Failure.of(error).reason}). Open locks, "
+        "files and connections inside it, and make its modules importable there. The standard "
+        "library's process pool also needs it at the top level of a module."
+    )
+
+
+def _stopped(cause: str) -> TunerError:
+    return TunerError(
+        f"The executor has stopped ({cause}). The trials in flight are abandoned, and optimize "
+        "resumes the study. With workers= and no executor, a dead worker fails its trial alone."
+    )
