@@ -7,6 +7,7 @@ import typer
 from tuners.cli import daily, setup, status, transfer
 from tuners.cli.allocate import allocate
 from tuners.cli.demo import demo
+from tuners.cli.offline import offline
 from tuners.cli.tell import tell
 from tuners.cli.tutorial import tutorial
 from tuners.errors import TunerError
@@ -26,6 +27,7 @@ app.command()(tell)
 app.command()(status.status)
 app.command()(daily.recommend)
 app.command()(allocate)
+app.command()(offline)
 app.command()(daily.fail)
 app.command()(daily.abandon)
 app.command()(daily.retract)

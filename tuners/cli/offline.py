@@ -1,0 +1,163 @@
+"""`tuners offline`."""
+
+import json
+import re
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from tuners.cli.shared import AsJson, check_output, print_json, print_table, say
+from tuners.cli.tell import pairs
+from tuners.errors import TunerError, unknown
+
+if TYPE_CHECKING:
+    from tuners.fusion import Formula, Offline
+    from tuners.parameters import Float
+
+Texts = list[str] | None
+
+
+def offline(
+    log: Annotated[Path, typer.Argument(help="Predictions and labels: CSV, .csv.gz or Parquet.")],
+    weight: Annotated[
+        list[str],
+        typer.Option(
+            "--weight",
+            "-w",
+            metavar="NAME=VALUE",
+            help="A weight in production, such as p_like=10. Repeat for each.",
+        ),
+    ],
+    maximize: Annotated[
+        list[str],
+        typer.Option(
+            metavar="METRIC[=WEIGHT]",
+            help="auc:, gauc:, ndcg@K: or pairwise: and a label's column, such as gauc:like.",
+        ),
+    ],
+    formula: Annotated[
+        str,
+        typer.Option(
+            help="weighted_sum, click_gated, power_product, shifted_product, rank_fusion, or "
+            "arithmetic such as 'p_click * (1 + w * p_like) ^ a'."
+        ),
+    ] = "weighted_sum",
+    guardrail: Annotated[Texts, typer.Option(help="Such as 'gauc:like >= -0.5%'.")] = None,
+    report: Annotated[Texts, typer.Option(help="Another metric to measure.")] = None,
+    ranges: Annotated[
+        Texts, typer.Option("--range", metavar="NAME=LOW:HIGH", help="Such as w_like=0:50.")
+    ] = None,
+    group: Annotated[str, typer.Option(help="The column of users; '' for none.")] = "user_id",
+    day: Annotated[
+        str | None, typer.Option(help="The column of days, to hold out the last and not users.")
+    ] = None,
+    holdout: Annotated[float, typer.Option(help="The share held out.")] = 0.3,
+    method: Annotated[str, typer.Option(help="How to search.")] = "auto",
+    trials: Annotated[int, typer.Option("--trials", "-n", help="Sets of weights to try.")] = 100,
+    seed: int = 0,
+    prior: Annotated[
+        Path | None, typer.Option(help="Write the trials' lifts here, for `tuners init --prior`.")
+    ] = None,
+    online: Annotated[
+        Texts,
+        typer.Option(metavar="METRIC=NAME", help="For --prior: such as gauc:like=like_rate."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Tune a formula's weights on a scored log, and test them on held-out users or days."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from tuners.fusion.offline import online_names, tune_offline
+    from tuners.goals import Goals
+
+    goal = _numbers([each if "=" in each else f"{each}=1" for each in maximize], "--maximize")
+    names = pairs(online or [], "--online")
+    if prior:  # checked before the search, whose result would otherwise be lost
+        online_names([*Goals.parse(goal, None, guardrail).metrics, *(report or [])], names)
+        check_output(prior)
+        if not prior.parent.is_dir() or prior.is_dir() or prior.resolve() == log.resolve():
+            raise TunerError(f"Cannot write the prior to {prior}. Name a file such as prior.json.")
+    quiet = not sys.stderr.isatty()
+    with Progress(console=Console(stderr=True), transient=True, disable=quiet) as progress:
+        task = progress.add_task("Reading the log", total=None)
+        result = tune_offline(
+            log,
+            _formula(formula, _numbers(weight, "--weight")),
+            maximize=goal,
+            guardrails=guardrail or (),
+            report=report or (),
+            group=group or None,
+            day=day,
+            holdout=holdout,
+            space={name: _range(text) for name, text in pairs(ranges or [], "--range").items()},
+            method=method,
+            n_trials=trials,
+            seed=seed,
+            on_trial=lambda: progress.update(task, description="Tuning", total=trials, advance=1),
+        )
+    if prior:
+        entries = [{"params": params, "lifts": lifts} for params, lifts in result.prior(names)]
+        prior.write_text(json.dumps(entries, indent=2) + "\n", encoding="utf-8")
+    if as_json:
+        print_json(result.to_json())
+        return
+    _print_result(result)
+    if prior:
+        say(f"\nNext: tuners init study.toml feed.db --prior {prior}")
+
+
+def _numbers(options: list[str], flag: str) -> dict[str, float]:
+    try:
+        return {name: float(value) for name, value in pairs(options, flag).items()}
+    except ValueError as problem:
+        raise TunerError(f"{flag} takes NAME=NUMBER: {problem}") from None
+
+
+def _range(text: str) -> "Float":
+    from tuners.parameters import Float
+
+    try:
+        low, high = map(float, text.split(":"))
+    except ValueError:
+        raise TunerError(
+            f"--range takes NAME=LOW:HIGH, such as w_like=0:50, not {text!r}."
+        ) from None
+    return Float(low, high, log=0 < 10 * low < high)
+
+
+def _formula(text: str, weights: dict[str, float]) -> "Formula":
+    from tuners.files import key
+    from tuners.fusion.formulas import BUILT_IN, expression
+
+    if key(text) in BUILT_IN:
+        return BUILT_IN[key(text)](weights)
+    if re.fullmatch(r"\w+", text):
+        raise unknown("formula", text, BUILT_IN)
+    return expression(text, weights)
+
+
+def _print_result(result: "Offline") -> None:
+    formula, ranges = result.formula, result.study.history.space.parameters
+    say(f"Score: {formula.text}\nTuned on {result.parts[0]}.\nHeld out {result.parts[1]}.\n")
+    rows = []
+    for name, value in result.params.items():
+        ends = {getattr(ranges[name], end) for end in ("low", "high")}
+        note = "fixed" if len(ends) == 1 else "at the end of its range" if value in ends else ""
+        rows.append([name, formula.control[name], value, note])
+    print_table(["weight", "production", "tuned", ""], rows)
+    say()
+    rows = []
+    for metric, change in result.held_out.items():
+        rails = [rail for rail in result.goals.guardrails if rail.metric == metric]
+        roles = ["goal"] * (metric in result.goals.weights)
+        roles += [
+            f"{str(r).removeprefix(metric).strip()}: {result.guardrails[str(r)]}" for r in rails
+        ]
+        values = [f"{change.before:.4f}", f"{change.after:.4f}", f"{change.mean:+.2f}%"]
+        interval = f"{change.low:+.2f}% to {change.high:+.2f}%"
+        rows.append([metric, *values, interval, ", ".join(roles)])
+    print_table(["held out", "before", "after", "lift", "90% interval", "role"], rows)
+    say(f"\n{result.conclusion}")
