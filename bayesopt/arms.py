@@ -28,7 +28,7 @@ class Sums(NamedTuple):
     failures: Array
     precision: Array  # of readings y with a standard error s: the sums of 1 / s^2 and y / s^2
     weighted: Array
-    count: Array  # of bare readings y: the sums of 1, y and y^2
+    number: Array  # of bare readings y: the sums of 1, y and y^2
     total: Array
     squares: Array
 
@@ -73,14 +73,14 @@ def means(sums: Sums) -> Posterior:
         return Posterior(Normal((values * precision).T, precision.T[..., None] + 1), link)
     prior = Gaussian(np.zeros(len(noise)), np.ones(len(noise)))
     target, offsets = _across_rounds(Gaussian(values, 1 / precision), prior, prior.values)
-    if sums.count.any():  # the first estimate of the noise took the day effects for noise
+    if sums.number.any():  # the first estimate of the noise took the day effects for noise
         values, precision = standardised(*_combine(sums, _noise(sums, scale * offsets[:, None])))
         target, _ = _across_rounds(Gaussian(values, 1 / precision), prior, prior.values)
     return Posterior(target, link)
 
 
 def _combine(sums: Sums, noise: Array) -> tuple[Array, Array]:
-    precision = np.maximum(sums.precision + sums.count / noise, TINY)
+    precision = np.maximum(sums.precision + sums.number / noise, TINY)
     return (sums.weighted + sums.total / noise) / precision, precision
 
 
@@ -89,15 +89,15 @@ def _noise(sums: Sums, offsets: Array | float) -> Array:
 
     Without that floor, an arm that began with a run of zeros would look certain and be dropped.
     """
-    count, total, squares = sums.count[0], sums.total[0], sums.squares[0]
-    if len(sums.count) > 1:
-        count, total = sums.count.sum(axis=0), (sums.total - offsets * sums.count).sum(axis=0)
-        squares = (sums.squares - offsets * (2 * sums.total - offsets * sums.count)).sum(axis=0)
+    count, total, squares = sums.number[0], sums.total[0], sums.squares[0]
+    if len(sums.number) > 1:
+        count, total = sums.number.sum(axis=0), (sums.total - offsets * sums.number).sum(axis=0)
+        squares = (sums.squares - offsets * (2 * sums.total - offsets * sums.number)).sum(axis=0)
     readings = max(count.sum(), TINY)
     overall = (squares.sum() - total.sum() ** 2 / readings) / readings
     within = squares - total * (total / np.maximum(count, TINY))
     freedom = np.maximum(count - 1, 0)
-    spent = np.count_nonzero(sums.count.sum(axis=1) > 0.5) - 1 if np.ndim(offsets) else 0
+    spent = np.count_nonzero(sums.number.sum(axis=1) > 0.5) - 1 if np.ndim(offsets) else 0
     # The overall variance counts as one more repeat, for when there are no others.
     pooled = (within.sum() + overall) / (max(freedom.sum() - spent, 0) + 1)
     return np.asarray(np.maximum(within / (freedom + 1), pooled if pooled > 0 else 1.0))

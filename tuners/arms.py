@@ -73,7 +73,7 @@ class Tally:
         sums = np.zeros((SUMS, group.max() + 1, self.alone.shape[-1]))
         np.add.at(sums.transpose(1, 2, 0), (group[:-1], arm), terms)
         sums[:, :1] += self.alone
-        return sums if sums[:, 0].any() else sums[:, 1:]
+        return sums if group.max() == 0 or sums[:, 0].any() else sums[:, 1:]
 
     def posterior(self, sums: Array) -> arms.Posterior:
         if self.has_rates and not self.unit:
@@ -153,7 +153,7 @@ class Arms:
             gap = rail.sign * (rail.bound - values)
             gap /= np.abs(gap).mean() or 1.0
             # No reading is no pass: until there is one, the guardrail holds in half the worlds.
-            unread = ~self._posterior(rail.metric)[1].any(axis=(0, 1))
+            unread = np.count_nonzero(self._posterior(rail.metric)[1], axis=(0, 1)) == 0
             if rail.relative and self.control is not None:
                 unread[self.control] = False
             gap[:, unread] = rng.standard_normal((count, unread.sum()))

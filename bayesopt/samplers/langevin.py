@@ -31,7 +31,7 @@ def langevin(target: Target, count: int, rng: Generator, *, steps: int = 60) -> 
     is read in minibatches instead, and then all the steps are free.
     """
     mode = find_mode(target)
-    u = np.zeros((count, *mode.point.shape))
+    u: Array = np.zeros((count, *mode.point.shape))
     enough = max(LONG_HISTORY * u.shape[-1], 10 * MINIBATCH)
     if isinstance(target, Divisible) and target.readings >= enough:
         for size in np.geomspace(*FREE_SIZES, steps):

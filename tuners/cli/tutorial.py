@@ -39,6 +39,7 @@ def tutorial(
 
     from tuners.benchmarks.tutorial import AGENTS, EXPERIMENTS, simulate
     from tuners.benchmarks.tutorial.figure import regret_figure
+    from tuners.plots import style
 
     only_keys(dict.fromkeys(problem or ()), EXPERIMENTS, "problem")
     only_keys(dict.fromkeys(agent or ()), AGENTS, "agent")
@@ -50,8 +51,9 @@ def tutorial(
     ]
     if not jobs:
         raise TunerError("None of these agents plays those problems; leave out --agent.")
-    if output.suffix.lower() not in {".png", ".svg", ".pdf"} or not output.parent.is_dir():
-        raise TunerError(f"--output must be a .png, .svg or .pdf in an existing folder: {output}.")
+    style.check_suffix(output)
+    if not output.parent.is_dir():
+        raise TunerError(f"--output must be in an existing folder, and {output.parent} is none.")
 
     stderr = Console(stderr=True)
     results: dict[str, dict[str, Curve]] = {name: {} for name, _ in jobs}
@@ -66,7 +68,7 @@ def tutorial(
         )
     for name, curves in results.items():
         _print(EXPERIMENTS[name], curves)
-    regret_figure(results).savefig(output, dpi=110)
+    style.save(regret_figure(results), output)
     say(f"Regret per period +/- standard error, the paper's in brackets. Wrote {output}.")
 
 

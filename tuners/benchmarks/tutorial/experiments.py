@@ -71,8 +71,14 @@ EXPERIMENTS = {
         "Shortest path, correlated noise",
         CorrelatedPaths,
         500,
-        {"greedy": 12, "epsilon-greedy": 12, "exact": 80, "bootstrap": 20}
-        | {"gibbs-once": 8, "langevin": 12},
+        {"greedy": 12, "epsilon-greedy": 12, "exact": 60},
+        {},
+    ),
+    "biased-paths": Experiment(
+        "Correlated noise, the paper's update",
+        partial(CorrelatedPaths, bias=-0.5),
+        500,
+        {"exact": 60, "bootstrap": 20, "gibbs-once": 8, "langevin": 12},
         dict.fromkeys(["exact", "gibbs-once", "langevin"], _ON_CORRELATED_PATHS)
         | {"bootstrap": (0.5, 0.2, 0.1)},
     ),

@@ -54,10 +54,14 @@ class IndependentPaths(TimedPaths):
 
 
 class CorrelatedPaths(TimedPaths):
-    """A third of the noise is the edge's, a third its half of the bridge's, a third the day's."""
+    """A third of the noise is the edge's, a third its half of the bridge's, a third the day's.
 
-    def __init__(self, runs: int, rng: Generator) -> None:
+    The tutorial's agents do not add the 1/2 back to a log time; `bias=-0.5` does as they do.
+    """
+
+    def __init__(self, runs: int, rng: Generator, bias: float = 0.0) -> None:
         super().__init__(runs, rng)
+        self.bias = bias
         self.precision = np.tile(np.eye(EDGES), (runs, 1, 1))
 
     def expected(self) -> Array:
@@ -77,6 +81,6 @@ class CorrelatedPaths(TimedPaths):
         seen = logs + times(np.linalg.cholesky(covariance), rng.standard_normal(logs.shape))
         weights = np.linalg.inv(covariance)
         run = np.arange(len(paths))[:, None]
-        self.shift[run, paths] += times(weights, seen)
+        self.shift[run, paths] += times(weights, seen + self.bias)
         self.precision[run[..., None], paths[:, :, None], paths[:, None, :]] += weights
         return regret

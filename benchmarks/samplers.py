@@ -1,0 +1,83 @@
+"""Does GP-Thompson gain from the binomial likelihood? Conversion campaigns with each sampler.
+
+    python benchmarks/samplers.py [--seeds 30] [--samplers exact laplace]
+
+Two weights; the conversion rate rises from a base to four times that at a hidden optimum. Regret
+is the rate lost, as a share of the best rate, averaged over the buckets of the later rounds.
+"""
+
+import argparse
+import time
+
+import numpy as np
+from rich.console import Console
+from rich.progress import track
+
+from bayesopt.samplers import SAMPLERS
+from tuners import Float, Rate, Study
+from tuners.methods import Thompson
+
+ROUNDS, BUCKETS = 10, 8
+SETTINGS = {  # base rate, users in a bucket, whether a control runs beside them
+    "sparse": (0.01, 40, False),
+    "sparse, with a control": (0.01, 40, True),
+    "plentiful": (0.01, 4000, False),
+}
+
+
+def campaign(sampler, base, users, with_control, seed):
+    rng = np.random.default_rng(seed)
+    optimum = rng.uniform(0.15, 0.85, 2)
+    control = {"a": 0.5, "b": 0.5} if with_control else None
+    space = {"a": Float(0, 1), "b": Float(0, 1)}
+    study = Study(space, maximize="y", control=control, method=Thompson(sampler), seed=seed)
+
+    def rate(params):
+        distance = np.hypot(params["a"] - optimum[0], params["b"] - optimum[1])
+        return base * 4 ** np.exp(-((distance / 0.35) ** 2))
+
+    def reading(params):
+        return Rate(rng.binomial(users, rate(params)), users)
+
+    regrets, started = [], time.process_time()
+    for _ in range(ROUNDS):
+        trials = study.ask(BUCKETS)
+        if control:
+            study.tell_round(
+                {"control": reading(control)} | {t.id: reading(t.params) for t in trials}
+            )
+        else:
+            for trial in trials:
+                study.tell(trial.id, reading(trial.params))
+        regrets.append([1 - rate(trial.params) / (4 * base) for trial in trials])
+    return np.mean(regrets[ROUNDS // 2 :]), (time.process_time() - started) / ROUNDS
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--seeds", type=int, default=30)
+    parser.add_argument("--samplers", nargs="+", choices=SAMPLERS, default=list(SAMPLERS))
+    arguments = parser.parse_args()
+
+    console = Console(stderr=True)
+    for name, setting in SETTINGS.items():
+        print(name)
+        first = None
+        for sampler in arguments.samplers:
+            seeds = range(arguments.seeds)
+            shown = track(
+                seeds, sampler, console=console, transient=True, disable=not console.is_terminal
+            )
+            regrets, seconds = np.array([campaign(sampler, *setting, seed) for seed in shown]).T
+            first = regrets if first is None else first
+            gaps = regrets - first
+            print(
+                f"  {sampler:10} regret {regrets.mean():.3f}   less the first's {gaps.mean():+.3f} "
+                f"+/- {gaps.std(ddof=1) / np.sqrt(len(gaps)):.3f}   "
+                f"{1000 * seconds.mean():.0f} ms a round",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()
