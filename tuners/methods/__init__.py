@@ -13,9 +13,12 @@ from tuners.checking import only_keys
 from tuners.errors import TunerError, unknown
 from tuners.methods.auto import Auto
 from tuners.methods.bandit import Bandit
+from tuners.methods.cem import CEM
 from tuners.methods.ei import EI
+from tuners.methods.ga import GA
 from tuners.methods.grid import Grid
 from tuners.methods.protocol import Method
+from tuners.methods.pso import PSO
 from tuners.methods.random import Random
 from tuners.methods.thompson import Thompson
 from tuners.methods.ucb import UCB
@@ -25,12 +28,28 @@ METHODS: dict[str, Any] = {
     "thompson": Thompson,
     "ei": EI,
     "ucb": UCB,
+    "cem": CEM,
+    "ga": GA,
+    "pso": PSO,
     "bandit": Bandit,
     "random": Random,
     "grid": Grid,
 }
 
-__all__ = ["EI", "METHODS", "UCB", "Auto", "Bandit", "Grid", "Method", "Random", "Thompson"]
+__all__ = [
+    "CEM",
+    "EI",
+    "GA",
+    "METHODS",
+    "PSO",
+    "UCB",
+    "Auto",
+    "Bandit",
+    "Grid",
+    "Method",
+    "Random",
+    "Thompson",
+]
 
 
 def resolve(method: object) -> Method:

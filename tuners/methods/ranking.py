@@ -1,0 +1,89 @@
+"""Results in order of merit, which is all that population methods know of them."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesopt.arrays import Array
+from tuners import scaling
+from tuners.history import History
+from tuners.readings import summarise
+
+CAUTION = 1.0  # standard errors taken off a goal, so that a vague reading cannot win by luck
+LENIENCE = 0.5  # standard errors by which a reading may miss a guardrail and still pass
+
+
+class Ranking(NamedTuple):
+    """Best first. Failures, and rows with no reading of the goal, rank last and are left out."""
+
+    rows: list[int]  # of `history.observations`
+    trials: list[int]
+    flat: bool  # whether nothing tells them apart
+
+
+def rank(history: History, rows: Sequence[int]) -> Ranking:
+    """By shortfall from the guardrails, then by the goal; among equals, the later row first.
+
+    A trial read in several rounds stands once, by the last of its `rows`.
+    """
+    observations = history.observations
+    latest = {observations[row].trial: row for row in rows}
+    rows = [row for i, row in latest.items() if not i or history.trials[i - 1].state != "failed"]
+    rows.reverse()
+    if history.space.control or history.rounds:
+        goal, shortfall = history.cached("merits", lambda: _merits_by_round(history))[:, rows]
+    else:
+        goal, shortfall = _merits(history, rows, by_round=False)
+    order = np.lexsort((-goal, shortfall))
+    order = order[np.isfinite(goal[order])].tolist()
+    flat = not order or (goal[order[0]], shortfall[order[0]]) == (
+        goal[order[-1]],
+        shortfall[order[-1]],
+    )
+    rows = [rows[place] for place in order]
+    return Ranking(rows, [observations[row].trial for row in rows], bool(flat))
+
+
+def _merits_by_round(history: History) -> Array:
+    return np.array(_merits(history, range(len(history.observations)), by_round=True))
+
+
+def _merits(history: History, rows: Sequence[int], by_round: bool) -> tuple[Array, Array]:
+    """The goal, and the summed shortfall from the guardrails. A missing reading is no pass."""
+    goal, shortfall = np.zeros((2, len(rows)))
+    for metric, weight in history.goals.weights.items():
+        means, errors = _lifts(history, metric) if by_round else _readings(history, rows, metric)
+        goal += weight * means - CAUTION * abs(weight) * errors
+    for rail in history.goals.guardrails:
+        metric = rail.metric
+        means, errors = (
+            _lifts(history, metric) if rail.relative else _readings(history, rows, metric)
+        )
+        gaps = np.maximum(0, rail.sign * (rail.bound - means) - LENIENCE * errors)
+        # In units of the largest gap, since each guardrail has units of its own.
+        shortfall += np.nan_to_num(gaps / (np.fmax.reduce(gaps, initial=0) or 1.0), nan=1.0)
+    return goal, shortfall
+
+
+def _readings(history: History, rows: Sequence[int], metric: str) -> tuple[Array, Array | float]:
+    """Means, NaN where missing, and standard errors, 0 where unknown."""
+    cells = [history.observations[row].readings.get(metric, math.nan) for row in rows]
+    if set(map(type, cells)) <= {float}:
+        return np.array(cells), 0.0
+    means, errors, _ = np.array([summarise(cell) for cell in cells]).T
+    return means, np.nan_to_num(errors)
+
+
+def _lifts(history: History, metric: str) -> tuple[Array, Array]:
+    """For every row, the gain on its round's control in percent, or else on its round's mean."""
+    table = history.cached("table", history.table)
+    column = table.column(metric)
+    means, errors, _ = column
+    read = np.flatnonzero(np.isfinite(means))
+    if len(read):
+        level, levelled = scaling.levelled(table.rows(read), column.rows(read))
+        unit = (history.space.control and abs(level.mean) / 100) or 1.0
+        means[read], errors[read] = (levelled.means - level.mean) / unit, levelled.errors / unit
+    return means, np.nan_to_num(errors)
