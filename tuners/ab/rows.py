@@ -30,7 +30,7 @@ class Figures:
 
     def __getitem__(self, field: str) -> float:
         if field not in self.values:
-            raise self.error(field, "is needed, with the other figures in this row. Fill it in.")
+            raise self.error(field, "has no value, which the row's other figures need. Fill it in.")
         return self.values[field]
 
     def error(self, field: str, problem: str) -> TunerError:
@@ -140,14 +140,14 @@ def _filled(table: Table, column: str, rows: list[int]) -> list[str]:
     texts = table.texts(column)
     for row in rows:
         if not texts[row]:
-            raise table.error(row, column, "needs a value. Fill it in, or remove the row.")
+            raise table.error(row, column, "is empty. Fill it in, or remove the row.")
     return texts
 
 
 def _buckets(
     table: Table, column: str, rows: list[int], names: Names, history: History
 ) -> dict[int, int]:
-    texts, trials = table.texts(column), len(history.trials)
+    texts, trials = _filled(table, column, rows), len(history.trials)
     ids = {text: names.bucket(text) for text in set(texts)}
     buckets = {}
     for row in rows:

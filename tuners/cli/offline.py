@@ -110,8 +110,9 @@ def offline(
 
 
 def _numbers(options: list[str], flag: str) -> dict[str, float]:
+    texts = pairs(options, flag)
     try:
-        return {name: float(value) for name, value in pairs(options, flag).items()}
+        return {name: float(value) for name, value in texts.items()}
     except ValueError as problem:
         raise TunerError(f"{flag} takes NAME=NUMBER: {problem}") from None
 

@@ -73,7 +73,7 @@ class Table:
     def error(self, row: int, column: str, problem: str) -> TunerError:
         """The error for one cell. `problem` continues a sentence that starts with its text."""
         text = self.text(row, column)
-        shown = repr(text[:60]) if text else "the empty cell"
+        shown = repr(text[:60]) if text else "the cell"
         title = self.cells.column_names[self._positions[key(column)][0]]
         return TunerError(f"{self.place(row)}, column {title!r}: {shown} {problem}")
 

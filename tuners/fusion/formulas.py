@@ -73,7 +73,7 @@ class Formula:
         """What `sort_keys` reads. It does not depend on the weights, so it is made once."""
         if self.ranked:
             return {name: ranks(columns[name], groups) for name in self.columns}
-        return {name: columns[name] for name in self.columns}
+        return {name: columns[name].astype(float, copy=False) for name in self.columns}
 
     def sort_keys(self, inputs: Columns, params: Weights) -> Array:
         """Numbers in the same order as the scores."""

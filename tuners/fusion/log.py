@@ -3,10 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from hashlib import blake2b
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
 
-from bayesopt.arrays import Array, Indices, Mask
+from bayesopt.arrays import Indices, Mask
 from tuners.checking import finite
 from tuners.errors import TunerError
 from tuners.files import Source, Table, in_time_order, read_table
@@ -17,7 +20,7 @@ MAX_ROWS = 100_000_000
 
 @dataclass(frozen=True)
 class Log:
-    columns: dict[str, Array]
+    columns: dict[str, NDArray[Any]]
     groups: Groups  # without a group column, each row is its own
     group_names: list[str]
     days: Indices | None  # each row's position in `day_names`
@@ -75,10 +78,17 @@ def read_log(
     table = read_table(source, wanted, max_rows=MAX_ROWS, only_expected=True)
     codes, group_names = _codes(table, group) if group else (np.arange(len(table)), [])
     days = _days(table, day) if day else (None, [])
-    numbers = {name: table.numbers(name) for name in names}
-    for name, values in numbers.items():
-        _require_filled(table, name, np.isnan(values))
+    numbers = {name: _numbers(table, name) for name in names}
+    del table
+    pa.default_memory_pool().release_unused()  # or Arrow keeps gigabytes that NumPy cannot use
     return Log(numbers, Groups(codes), group_names, *days)
+
+
+def _numbers(table: Table, column: str) -> NDArray[Any]:
+    """Labels of 0 and 1 are kept in a byte each."""
+    values = table.numbers(column)
+    _require_filled(table, column, np.isnan(values))
+    return values.astype(np.uint8) if np.isin(values, (0, 1)).all() else values.copy()
 
 
 def _codes(table: Table, column: str) -> tuple[Indices, list[str]]:

@@ -123,7 +123,7 @@ class Pairwise(GroupMean):
     """
 
     def __init__(self, labels: Array, groups: Groups) -> None:
-        ranking = Order(-labels).within(groups)
+        ranking = Order(-labels.astype(float)).within(groups)
         distinct_so_far = np.cumsum(ranking.first == groups.places())
         levels = np.empty(len(labels), dtype=np.int64)
         levels[ranking.rows] = distinct_so_far - distinct_so_far[groups.starts].repeat(groups.sizes)
@@ -131,7 +131,7 @@ class Pairwise(GroupMean):
         self.pairs = np.zeros(len(groups.sizes))
         for bit in range(int(levels.max()).bit_length()):
             contest = _Contest(levels >> bit & 1 == 1, groups.divided(levels >> bit + 1))
-            owners = np.empty(len(contest.pairs), dtype=np.int32)
+            owners = np.empty(len(contest.positives), dtype=np.int32)
             owners[contest.groups.codes] = groups.codes
             self.contests.append((contest, owners))
             self.pairs += np.bincount(owners, contest.pairs)
@@ -148,7 +148,11 @@ class _Contest:
     def __init__(self, positive: Mask, groups: Groups) -> None:
         self.positive, self.groups = positive, groups
         self.positives = groups.totals(positive).astype(np.int32)
-        self.pairs = self.positives * (groups.sizes - self.positives)
+
+    @property
+    def pairs(self) -> Array:
+        pairs: Array = self.positives.astype(float) * (self.groups.sizes - self.positives)
+        return pairs
 
     def upsets(self, order: Order) -> Array:
         """Pairs with the negative row on top; a tie is half of one."""

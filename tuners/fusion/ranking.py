@@ -18,8 +18,8 @@ class Groups:
 
     def __init__(self, codes: Indices) -> None:
         self.codes = codes
-        self.sizes = np.bincount(codes)
-        self.starts = (np.cumsum(self.sizes) - self.sizes).astype(np.int32)
+        self.sizes = np.bincount(codes).astype(np.int32)
+        self.starts = np.cumsum(self.sizes, dtype=np.int32) - self.sizes
 
     @classmethod
     def of(cls, ids: NDArray[Any]) -> "Groups":

@@ -1,0 +1,121 @@
+"""Cumulative rows are never counted as independent days."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tuners import Rate, TunerError
+from tuners.ab import tell_table
+from tuners.ab.periods import stored_periods
+
+SUMS = ["users", "sum", "sum_squares"]
+
+
+def daily(buckets_by_day, sizes=None, seed=0):
+    rng = np.random.default_rng(seed)
+    rows = []
+    for day, buckets in enumerate(buckets_by_day):
+        for bucket in buckets:
+            y = rng.gamma(2, 50, rng.poisson(sizes[day] if sizes else 2000))
+            rows.append([day + 1, bucket, len(y), y.sum(), y @ y])
+    return pd.DataFrame(rows, columns=["day", "trial", *SUMS])
+
+
+def cumulated(table):
+    return table.assign(**table.groupby("trial")[SUMS].cumsum())
+
+
+def by_day(table):
+    return [rows for _, rows in table.groupby("day")]
+
+
+def recorded(study):
+    periods = stored_periods(study.history)
+    return np.array(
+        [[b, p.users[b], *p.readings[b]["watch_time"]] for p in periods for b in sorted(p.readings)]
+    )
+
+
+SAME = daily([[0, 1, 2]] * 4)
+ROTATING = daily([[0, 1, 2], [0, 2, 3], [0, 4]])
+
+
+@pytest.mark.parametrize("table", [SAME, ROTATING], ids=["same", "rotating"])
+def test_undeclared_totals_are_refused(new_study, table):
+    totals = cumulated(table)
+    as_errors = totals.assign(se=70 / np.sqrt(totals.users), mean=totals["sum"] / totals.users)
+    for source in (totals, totals[::-1], as_errors.drop(columns=SUMS)):
+        with pytest.raises(TunerError, match="--cumulative"):
+            tell_table(new_study(), source)
+    study, days = new_study(), by_day(totals)
+    tell_table(study, days[0])
+    with pytest.raises(TunerError, match="--cumulative"):
+        tell_table(study, days[1])
+
+
+def test_slowly_growing_totals_are_caught_by_how_little_they_move(study):
+    with pytest.raises(TunerError, match="--cumulative"):
+        tell_table(study, cumulated(daily([[0, 1, 2]] * 5, [20_000, 300, 300, 300, 300])))
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        daily([[0, 1, 2]] * 7, [2000, 2050, 2100, 2200, 2500, 2700, 2000]),
+        daily([[0, 1], [0, 2], [0, 3]], [500, 2000, 8000]),
+    ],
+    ids=["weekend", "ramp with new trials"],
+)
+def test_separate_days_pass(study, table):
+    assert len(tell_table(study, table).rounds) == table.day.max()
+
+
+def test_a_ramp_passes_once_declared(study):
+    days = by_day(daily([[0, 1]] * 3, [500, 2000, 8000]))
+    tell_table(study, days[0], cumulative=False)
+    assert all(tell_table(study, day).rounds for day in days[1:])
+
+
+@pytest.mark.parametrize("pieces", [by_day, lambda table: [table]], ids=["by day", "at once"])
+@pytest.mark.parametrize(
+    ("mode", "table", "equivalent"),
+    [
+        ("subtract", SAME, SAME),
+        ("subtract", ROTATING, ROTATING),
+        ("latest", SAME, by_day(cumulated(SAME))[-1]),
+    ],
+    ids=["subtract", "subtract rotating", "latest"],
+)
+def test_declared_totals(new_study, pieces, mode, table, equivalent):
+    study, expected = new_study(), new_study()
+    tell_table(expected, equivalent)
+    for piece in pieces(cumulated(table)):
+        tell_table(study, piece, cumulative=mode)
+    assert recorded(study) == pytest.approx(recorded(expected))
+    for piece in [*by_day(cumulated(table)), cumulated(table)]:
+        assert not tell_table(study, piece).rounds
+
+
+def test_rates_are_subtracted(tell):
+    text = "day,trial,successes,trials\n1,0,30,1000\n1,1,40,1000\n2,0,65,2100\n2,1,40,1000"
+    assert tell(text, cumulative="subtract")["2"] == {0: {"watch_time": Rate(35, 1100)}}
+    with pytest.raises(TunerError, match="is not the total before it"):
+        tell("day,trial,successes,trials\n3,0,60,3000")
+
+
+def test_latest_needs_buckets_that_started_together(new_study):
+    with pytest.raises(TunerError, match="cover different days"):
+        tell_table(new_study(), cumulated(ROTATING), cumulative="latest")
+    phases = [cumulated(SAME), cumulated(daily([[0, 3]] * 2)).eval("day = day + 4")]
+    told = tell_table(new_study(), pd.concat(phases), cumulative="latest")
+    assert [period.label for period in told.rounds] == ["1", "5"]
+
+
+def test_totals_already_told_as_days_must_be_retracted(study):
+    days = by_day(cumulated(SAME))
+    tell_table(study, pd.concat(days[:2]), force=True)
+    with pytest.raises(TunerError, match="Retract them first"):
+        tell_table(study, days[2], cumulative=True)
+    study.retract("2")
+    tell_table(study, days[2], cumulative=True)
+    assert recorded(study)[:, 1].tolist() == days[2].users.tolist()
