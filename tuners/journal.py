@@ -3,16 +3,20 @@
 import json
 import threading
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from tuners.definition import Definition
 from tuners.errors import TunerError
+from tuners.event_checks import check_event
 from tuners.history import Event, History
 
 if TYPE_CHECKING:
+    from sqlalchemy import Connection
+
     from tuners.database import Database
 
 FORMAT = 1
+UNREADABLE = (LookupError, TypeError, AttributeError, ValueError, RecursionError)
 Decide: TypeAlias = Callable[[History], Sequence[Event]]
 
 
@@ -28,6 +32,28 @@ class Journal:
         self.lock = threading.RLock()
         self._replay(events)
 
+    @classmethod
+    def imported(cls, export: object) -> Self:
+        """From events that we did not write ourselves, so each is checked before it counts."""
+        try:
+            events = json.loads(json.dumps(export, allow_nan=False))
+        except UNREADABLE:
+            raise TunerError("An export must be plain JSON with finite numbers.") from None
+        if not (isinstance(events, list) and events and _is_creation(events[0])):
+            raise TunerError(
+                "This is not an export, which is a list that begins with a 'create' event. "
+                "Write one with `tuners export`."
+            )
+        journal = cls(events[:1], "The export")
+        for position, event in enumerate(events[1:], 1):
+            try:
+                check_event(journal.history, event)
+                journal.history.apply(event)
+            except UNREADABLE as error:
+                raise journal._unreadable(position, error) from None
+        journal.events = events
+        return journal
+
     def refresh(self) -> History:
         """The history, with whatever other processes have added."""
         return self.history
@@ -37,18 +63,24 @@ class Journal:
         with self.lock:
             self._fold(decide(self.history))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A study in memory can be copied, and pickled with a fitted search that holds it."""
+        return Journal, (self.events, self.where)
+
     def _replay(self, events: Sequence[Event]) -> None:
+        stored_format = events[0].get("format") if _is_creation(events[0]) else FORMAT
+        if stored_format != FORMAT:
+            raise TunerError(
+                f"{self.where} is in format {stored_format}, and this version reads "
+                f"format {FORMAT}. Upgrade bayesopt-tuners; nothing was changed."
+            )
+        position = 0
         try:
-            if events[0]["format"] != FORMAT:
-                raise TunerError(
-                    f"{self.where} is in format {events[0]['format']}, and this version reads "
-                    f"format {FORMAT}. Upgrade bayesopt-tuners; nothing was changed."
-                )
             history = History(Definition.from_json(events[0]["definition"]))
-            for event in events[1:]:
-                history.apply(event)
-        except (LookupError, TypeError, AttributeError) as error:
-            raise self._damaged(error) from error
+            for position in range(1, len(events)):
+                history.apply(events[position])
+        except UNREADABLE as error:
+            raise self._unreadable(position, error) from error
         self.history, self.events = history, list(events)
 
     def _fold(self, events: Iterable[Event]) -> None:
@@ -58,15 +90,18 @@ class Journal:
                 self.history.apply(event)
                 self.events.append(event)
         except BaseException as error:  # Ctrl-C too must not leave half an event applied
+            position = len(self.events)
             self._replay(self.events[:start])
-            if isinstance(error, LookupError | TypeError | AttributeError):
-                raise self._damaged(error) from error
+            if isinstance(error, UNREADABLE):
+                raise self._unreadable(position, error) from error
             raise
 
-    def _damaged(self, error: Exception) -> TunerError:
+    def _unreadable(self, position: int, error: Exception) -> TunerError:
+        cause = str(error) if isinstance(error, TunerError) else repr(error)
         return TunerError(
-            f"{self.where} holds an event that this version cannot read ({error!r}). "
-            "Upgrade bayesopt-tuners or restore a backup; nothing was changed."
+            f"{self.where}: cannot read event {position} ({cause[:300].rstrip('.')}). If a newer "
+            "version wrote it, upgrade bayesopt-tuners; if it is damaged, go back to a good "
+            "copy. Nothing was changed."
         )
 
 
@@ -74,21 +109,46 @@ class StoredJournal(Journal):
     """A journal in a database, which other processes may be writing too."""
 
     def __init__(self, database: "Database") -> None:
-        self.database = database
-        super().__init__(database.read(0), database.where)
+        self.database, self.where = database, database.where
+        texts = database.read(0)
+        super().__init__(self._parse(texts, 0), database.where)
+        self._landmark = len(texts) - 1, texts[-1]  # an event that must still be where it was
 
     def refresh(self) -> History:
         with self.lock:
-            self._fold(self.database.read(len(self.events)))
+            self._catch_up()
             return self.history
 
     def commit(self, decide: Decide) -> None:
         with self.lock:
             with self.database.writing() as connection:
-                self._fold(self.database.read(len(self.events), connection))
+                self._catch_up(connection)
                 texts = serialise(decide(self.history))
                 self.database.append(connection, len(self.events), texts)
-            self._fold(map(json.loads, texts))
+            self._take(texts)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        raise TunerError("A stored study cannot be copied; call Study.open in each process.")
+
+    def _catch_up(self, connection: "Connection | None" = None) -> None:
+        position, text = self._landmark
+        texts = self.database.read(position, connection)
+        if texts[0] != text:
+            raise TunerError(f"{self.where} was replaced while it was open; open it again.")
+        self._take(texts[len(self.events) - position :])
+
+    def _take(self, texts: Sequence[str]) -> None:
+        if texts:
+            self._fold(self._parse(texts, len(self.events)))
+            self._landmark = len(self.events) - 1, texts[-1]
+
+    def _parse(self, texts: Sequence[str], start: int) -> list[Event]:
+        events: list[Event] = []
+        try:
+            events.extend(map(json.loads, texts))
+        except UNREADABLE as error:
+            raise self._unreadable(start + len(events), error) from error
+        return events
 
 
 def serialise(events: Iterable[Event]) -> list[str]:
@@ -98,3 +158,7 @@ def serialise(events: Iterable[Event]) -> list[str]:
         raise TunerError(
             f"A method's settings and memo must be plain JSON with finite numbers: {error}."
         ) from error
+
+
+def _is_creation(event: object) -> bool:
+    return isinstance(event, dict) and event.get("type") == "create"

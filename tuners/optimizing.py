@@ -79,6 +79,10 @@ class Run:
         self._review_at = self.patience
         self._last_failure = Failure("")
 
+    @property
+    def hopeless(self) -> bool:
+        return self.failed == self.finished >= HOPELESS
+
     def unread_control(self) -> Params | None:
         history = self.study.history
         if history.space.control and not history.readings(CONTROL, NO_ROUND):
@@ -129,8 +133,8 @@ class Run:
 
     def conclude(self, stop: Stop | None) -> None:
         history = self.study.history
-        if self.failed and not any(trial.state == "done" for trial in history.trials):
-            self._give_up()
+        if self.hopeless or (self.failed and all(t.state != "done" for t in history.trials)):
+            self._last_failure.throw(f"All {self.failed} trials failed; mend the objective")
         if stop == "exhausted":
             log.warning("Stopped early: all %d points have been tried.", history.space.size)
         elif stop:
@@ -156,14 +160,9 @@ class Run:
     def _count(self, trial_id: int, failure: Failure) -> None:
         self.failed += 1
         self._last_failure = failure
-        if self.failed == self.finished == HOPELESS:
-            self._give_up()
         if self.failed <= MOST_LOGGED:
             more = " (see study.trials for further failures)" * (self.failed == MOST_LOGGED)
             log.warning("Trial %d failed: %s%s", trial_id, failure.reason, more)
-
-    def _give_up(self) -> None:
-        self._last_failure.throw(f"Every trial failed ({self.failed} in all); mend the objective")
 
 
 def _one_by_one(run: Run, objective: Objective) -> Stop | None:
@@ -181,6 +180,8 @@ def _one_by_one(run: Run, objective: Objective) -> Stop | None:
             except Exception as error:
                 outcome = Failure.of(error)
             record(trial.id, outcome)
+            if run.failed and run.hopeless:
+                break
     except (KeyboardInterrupt, SystemExit):
         run.abandon([trial.id] if trial else [])
         raise
@@ -195,9 +196,11 @@ def _many_at_once(run: Run, pool: "Pool") -> Stop | None:
     try:
         while True:
             stop = run.reason_to_stop() if left and run.may_stop else None
-            if not unsettled and (stop or not left):
+            # Failures come back first, so the trials in flight may yet lift either objection.
+            wants_more = left and not stop and not run.hopeless
+            if not (wants_more or unsettled):
                 return stop
-            if left and pool.free and not stop:
+            if wants_more and pool.free:
                 untried = asking.untried(study.history, study.method)
                 trials = study.ask(int(max(1, min(left, pool.free, untried))))
                 left -= len(trials)

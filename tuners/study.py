@@ -103,13 +103,13 @@ class Study:
         cls, events: Sequence[Event], path: Location | None = None, name: str | None = None
     ) -> Self:
         """The study that `events` describe, in memory or stored at a `path` that holds none."""
-        journal = Journal(events, "The export")
+        journal = Journal.imported(events)
         if path is None:
             return cls._on(journal, None)
         from tuners.database import Database
 
         database = Database(path, name, create=True)
-        if not database.create(serialise(events)):
+        if not database.create(serialise(journal.events)):
             raise TunerError(f"{database.where} already holds a study; pick another path or name.")
         return cls._on(StoredJournal(database), None)
 
