@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 HOLDS = 0.8  # the least chance that the other guardrails all hold
 CAUTION = 1.0  # candidates compete on their means less this many standard deviations
-GENERATIONS, PARENTS, CHILDREN = 6, 16, 24
+GENERATIONS, PARENTS, CHILDREN = 20, 16, 24
 STEPS = (0.01, 0.15)  # from a parent to its children, as shares of each range
 
 
@@ -115,6 +115,7 @@ def frontier(
         pool = np.vstack([pool, scored(np.vstack([points[:0], *children]))])
     pool = pool[undominated(pool[:, :2])]
     pool = pool[undominated(pool[:, 2:4])]
+    pool = pool[worthwhile(pool[:, 3])]
     chosen = pool[evenly(pool[:, 2:4], count), 4:]
 
     found = []
@@ -132,6 +133,15 @@ def undominated(scores: Array) -> Indices:
     second = scores[order, 1]
     best_before = np.concatenate([[-np.inf], np.maximum.accumulate(second)])[:-1]
     return np.asarray(order[second > best_before])
+
+
+def worthwhile(rising: Array) -> list[int]:
+    """The rows that gain at least a fiftieth of the whole rise over the last such row."""
+    kept: list[int] = []
+    for row, value in enumerate(rising):
+        if not kept or value - rising[kept[-1]] > (rising[-1] - rising[0]) / 50:
+            kept.append(row)
+    return kept
 
 
 def evenly(curve: Array, count: int) -> Indices:

@@ -9,6 +9,7 @@ from bayesopt.arrays import Array
 from bayesopt.numerics import numerics
 from tuners import scaling
 from tuners.errors import TunerError
+from tuners.goals import Guardrail
 from tuners.history import CONTROL, Column, History, Table
 from tuners.surrogate import Model, Surrogate, goal_column
 
@@ -31,6 +32,13 @@ class Measure:
             raise TunerError(f"There is no result for {metric or 'the goal'} yet; tell one first.")
         return cls(history, metric, model)
 
+    @classmethod
+    def all(cls, history: History) -> list[Self]:
+        """The goal, and then each of its and the guardrails' metrics that has readings."""
+        goals, surrogate = history.goals, Surrogate.of(history)
+        others = [name for name in goals.metrics if name != goals.sole and surrogate.model(name)]
+        return [cls.of(history, metric) for metric in (None, *others)]
+
     @property
     def name(self) -> str:
         return self.metric or str(self.history.goals).removeprefix("maximize ")
@@ -49,6 +57,13 @@ class Measure:
         """From the units of the model's warp. Those of a weighted sum are lifts already."""
         return self.model.lift(values) if self.percent and self.metric else values
 
+    def bound(self, rail: Guardrail) -> float:
+        level = self.model.level
+        if rail.relative and level and not self.percent:
+            return level.mean + abs(level.mean) * rail.bound / 100
+        return rail.bound if rail.relative else float(self.shown(np.array(rail.bound)))
+
+    @numerics()
     def interval(self, points: Array) -> Array:
         """The model's estimate and its 90% interval: rows mean, low, high."""
         values = self.model.interval(points)

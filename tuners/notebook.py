@@ -15,7 +15,8 @@ from tuners.wording import Listing
 _TABLE = Template(
     "<table><thead><tr>{% for title in header %}<th>{{ title }}</th>{% endfor %}</tr></thead>"
     "<tbody>{% for row in rows %}<tr>{% for cell in row %}"
-    "<td>{{ '%.6g' % cell if cell is float else cell }}</td>"
+    "<td{% if cell | string | length > 40 %} class='long'{% endif %}>"
+    "{{ '%.6g' % cell if cell is float else cell }}</td>"
     "{% endfor %}</tr>{% endfor %}</tbody></table>",
     autoescape=True,
 )

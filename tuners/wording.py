@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tuners.goals import Goals, Guardrail
 from tuners.history import NO_ROUND, History
+from tuners.parameters import Choice, Parameter, Simplex
 from tuners.space import Params, Space, flatten
 
 if TYPE_CHECKING:
@@ -29,11 +30,10 @@ def parameter_listing(sides: Mapping[str, Params | None]) -> Listing:
 
 
 def space_listing(space: Space) -> Listing:
-    rows = [[name, repr(parameter)] for name, parameter in space.parameters.items()]
+    rows = [[name, _range(parameter)] for name, parameter in space.parameters.items()]
     if not space.control:
         return Listing(["parameter", "range"], rows)
-    rows = [[*row, space.control[row[0]]] for row in rows]
-    return Listing(["parameter", "range", "control"], rows)
+    return Listing(["parameter", "range", "control"], [[*r, space.control[r[0]]] for r in rows])
 
 
 def metric_listing(prediction: "Prediction", goals: Goals | None = None) -> Listing:
@@ -61,7 +61,7 @@ def estimate(interval: Iterable[float], percent: bool) -> tuple[str, str]:
         written = [f"{value:+z.{decimals}f}%" for value in (mean, low, high)]
     else:
         ratio = abs(mean) / width if 0 < width < math.inf else 0
-        digits = min(9, max(5, 2 + math.ceil(math.log10(ratio + 1))))
+        digits = min(7, max(5, 2 + math.ceil(math.log10(ratio + 1))))
         written = [f"{value:.{digits}g}" for value in (mean, low, high)]
     return written[0], "" if math.isnan(width) else "{1} to {2}".format(*written)
 
@@ -100,3 +100,15 @@ def tally(history: History) -> str:
         text += f" ({', '.join(f'{count:,} {state}' for state, count in states.items())})"
     rounds = {row.round for row in history.observations if row.readings} - {NO_ROUND}
     return f"{text} in {counted(len(rounds), 'round')}" if rounds else text
+
+
+def _range(parameter: Parameter) -> str:
+    if isinstance(parameter, Choice):
+        return f"one of {', '.join(map(str, parameter.choices))}"
+    if isinstance(parameter, Simplex):
+        least = {name: f" (at least {share:g})" for name, share in (parameter.low or {}).items()}
+        return f"shares of {', '.join(name + least.get(name, '') for name in parameter.names)}"
+    if parameter.low == parameter.high:
+        return f"fixed at {parameter.low:.12g}"
+    steps = f" in steps of {parameter.step:.12g}" if parameter.step not in (None, 1) else ""
+    return f"{parameter.low:.12g} to {parameter.high:.12g}{steps}{', log scale' * parameter.log}"

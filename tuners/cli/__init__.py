@@ -8,6 +8,8 @@ from tuners.cli import daily, setup, status, transfer
 from tuners.cli.allocate import allocate
 from tuners.cli.demo import demo
 from tuners.cli.offline import offline
+from tuners.cli.plan import plan
+from tuners.cli.report import report
 from tuners.cli.tell import tell
 from tuners.cli.tutorial import tutorial
 from tuners.errors import TunerError
@@ -21,11 +23,13 @@ app = typer.Typer(
 )
 
 app.command()(demo)
+app.command()(plan)
 app.command()(setup.init)
 app.command()(daily.ask)
 app.command()(tell)
 app.command()(status.status)
 app.command()(daily.recommend)
+app.command()(report)
 app.command()(allocate)
 app.command()(offline)
 app.command()(daily.fail)

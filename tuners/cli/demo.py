@@ -1,10 +1,12 @@
 """`tuners demo`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from tuners.cli.daily import print_recommendation
+from tuners.cli.report import Page, write_report
 from tuners.cli.shared import say
 
 
@@ -12,8 +14,9 @@ def demo(
     days: Annotated[int, typer.Option(min=1, max=100, help="Days to run.")] = 7,
     buckets: Annotated[int, typer.Option(min=1, max=100, help="Besides the control.")] = 8,
     seed: Annotated[int, typer.Option(min=0, help="Which simulated feed.")] = 0,
+    output: Page = Path("demo-report.html"),
 ) -> None:
-    """Tune a simulated feed for a week, then see the verdict beside the truth."""
+    """Tune a simulated feed for a week, then see the verdict beside the truth, and its report."""
     from tuners.benchmarks.feed import Feed
     from tuners.study import Study
 
@@ -34,4 +37,5 @@ def demo(
     print_recommendation(study.history, best)
     truth = ", ".join(f"{metric} {lift:+.2f}%" for metric, lift in feed.lifts(best.params).items())
     say(f"\nThe simulator's truth for these weights: {truth}.")
-    say(f"The best that any weights can do within the guardrails: {feed.optimum:+.2f}%.")
+    say(f"The best that any weights can do within the guardrails: {feed.optimum:+.2f}%.\n")
+    write_report(study, output, "A simulated short-video feed")

@@ -1,0 +1,64 @@
+"""How the goal has moved as the study went on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayesopt.arrays import Array, Indices, Mask
+from bayesopt.numerics import numerics
+from tuners.analysis.arms import BREAKS, safety_of, values_of
+from tuners.flat import round_name
+from tuners.frontier import HOLDS
+from tuners.history import CONTROL
+from tuners.measure import Measure
+from tuners.study import Study
+
+
+@dataclass(frozen=True)
+class Progress:
+    """A step is a round, counted from 0; or a trial's id, in a study with no rounds."""
+
+    goal: Measure
+    rounds: list[str]  # the name of each step, if they are rounds
+    steps: Indices  # of each reading other than the control's
+    readings: Array
+    holds: Mask  # whether its guardrails probably hold
+    best_steps: Indices
+    best: Array  # rows mean, low, high: today's estimate for the best arm up to each of those
+    failures: Indices  # their steps; empty with rounds, since a failure belongs to none
+
+    def improvements(self) -> list[tuple[int, Array]]:
+        """The steps that brought a new best, each with its mean, low and high."""
+        new = np.diff(self.best[0], prepend=np.inf) != 0
+        return list(zip(self.best_steps[new].tolist(), self.best.T[new], strict=True))
+
+
+@numerics()
+def progress(study: Study) -> Progress:
+    history = study.history
+    goal, table = Measure.of(history), history.table()
+    readings = goal.readings(table).means
+    rows = np.flatnonzero(np.isfinite(readings) & (table.trials != CONTROL))
+    table, readings = table.rows(rows), readings[rows]
+    failures = [trial.id for trial in history.trials if trial.state == "failed"]
+    steps, names = table.trials, []
+    if (table.rounds >= 0).any():
+        rounds, steps = np.unique(table.rounds, return_inverse=True)
+        names = [str(round_name(history, index) or "no round") for index in rounds.tolist()]
+        failures = []
+
+    safety, values = safety_of(history, table), values_of(goal, table)
+    allowed = [history.space.allows(history.params(i)) for i in table.trials.tolist()]
+    eligible, holds = (safety >= HOLDS) & np.array(allowed, dtype=bool), safety >= BREAKS
+    worth = goal.sign * values[0]
+    leaders: dict[int, int] = {}
+    leader = None
+    for row in np.argsort(steps, kind="stable").tolist():
+        if eligible[row] and (leader is None or worth[row] > worth[leader]):
+            leader = row
+        if leader is not None:
+            leaders[int(steps[row])] = leader
+    best_steps, best = np.array(list(leaders), dtype=int), values[:, list(leaders.values())]
+    return Progress(
+        goal, names, steps, readings, holds, best_steps, best, np.array(failures, dtype=int)
+    )
