@@ -6,7 +6,9 @@ import typer
 
 from tuners.cli import daily, setup, status, transfer
 from tuners.cli.allocate import allocate
+from tuners.cli.compare import compare
 from tuners.cli.demo import demo
+from tuners.cli.explain import explain
 from tuners.cli.offline import offline
 from tuners.cli.plan import plan
 from tuners.cli.report import report
@@ -38,6 +40,8 @@ app.command()(daily.retract)
 app.command()(setup.update)
 app.command()(transfer.export)
 app.command("import")(transfer.import_)
+app.command()(compare)
+app.command()(explain)
 app.command()(tutorial)
 
 

@@ -24,7 +24,7 @@ from tuners.space import Space
 from tuners.surrogate import whole_region
 
 BUCKETS = 8  # the generation of an A/B study
-SPREAD, CONTROL_SPREAD = 0.22, 0.12
+SPREAD, CONTROL_SPREAD = 0.22, 0.1
 FLOOR, NOISY_FLOOR = 1e-9, 0.02
 MEMORY, NOISY_MEMORY = 25, 3
 HOP = 0.35  # the least spread of a stepped or categorical parameter, in steps

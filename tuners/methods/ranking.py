@@ -12,7 +12,7 @@ from tuners.history import History
 from tuners.readings import summarise
 
 CAUTION = 1.0  # standard errors taken off a goal, so that a vague reading cannot win by luck
-LENIENCE = 0.5  # standard errors by which a reading may miss a guardrail and still pass
+LENIENCE = 1.4  # standard errors by which a reading may miss a guardrail: about one of its lift
 
 
 class Ranking(NamedTuple):

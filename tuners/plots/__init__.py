@@ -1,6 +1,8 @@
 """Pictures. The functions take and return matplotlib axes, and need no display."""
 
+from tuners.plots.acquisition import plot_acquisition
 from tuners.plots.campaign import plot_cost, plot_lifts, plot_progress
+from tuners.plots.generations import plot_population, plot_populations
 from tuners.plots.insight import (
     plot_effect,
     plot_effects,
@@ -8,9 +10,14 @@ from tuners.plots.insight import (
     plot_importance,
     plot_leave_one_out,
 )
+from tuners.plots.regret import plot_regret, plot_regrets
+from tuners.plots.steps import animate_steps, plot_acquisitions, plot_steps
 from tuners.plots.style import save
 
 __all__ = [
+    "animate_steps",
+    "plot_acquisition",
+    "plot_acquisitions",
     "plot_cost",
     "plot_effect",
     "plot_effects",
@@ -18,6 +25,11 @@ __all__ = [
     "plot_importance",
     "plot_leave_one_out",
     "plot_lifts",
+    "plot_population",
+    "plot_populations",
     "plot_progress",
+    "plot_regret",
+    "plot_regrets",
+    "plot_steps",
     "save",
 ]

@@ -1,0 +1,87 @@
+"""One method on one problem with one seed."""
+
+import time
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from bayesopt.arrays import Array, Indices
+from tuners.benchmarks.feed import Feed
+from tuners.benchmarks.functions import Function
+from tuners.methods import Method
+from tuners.study import Study
+
+FEED_BUCKETS = 8
+REVIEWS = 6  # recommendations asked of a noisy run; each fits a model
+
+
+@dataclass(frozen=True)
+class Run:
+    problem: str
+    method: str
+    seed: int
+    trials: Indices  # how many had been run at each point of `regret`
+    regret: Array  # of the best trial so far; under noise, of what the study would recommend
+    cumulative: float  # the true regrets of all the trials, added up
+    seconds: float  # of processor time in ask and tell
+
+
+@dataclass(frozen=True)
+class Match:
+    problem: Function | None  # None for the simulated feed
+    label: str
+    method: Method
+    seed: int
+    trials: int
+    batch: int
+    shift: bool
+
+    @property
+    def name(self) -> str:
+        return self.problem.name if self.problem else "feed"
+
+    def play(self) -> Run:
+        """Every method meets the same instance of the problem, and the same stream of noise."""
+        problem = self._instance()
+        study = Study(**problem.definition, method=self.method, seed=self.seed)
+        rng = np.random.default_rng([self.seed, 2])
+        ends = [*range(self.batch, self.trials, self.batch), self.trials]
+        noisy = isinstance(problem, Feed) or problem.noise > 0
+        reviews = {ends[-1 - back * len(ends) // REVIEWS] for back in range(REVIEWS)}
+        served: list[float] = []
+        recommended: dict[int, float] = {}
+        seconds = 0.0
+        for day, end in enumerate(ends, 1):
+            seconds -= time.process_time()
+            trials = study.ask(end - len(served))
+            seconds += time.process_time()
+            served += [problem.regret(trial.params) for trial in trials]
+            if isinstance(problem, Feed):
+                results = problem.run_day(day, trials)
+            else:
+                results = {trial.id: problem.measure(trial.params, rng) for trial in trials}
+            seconds -= time.process_time()
+            if isinstance(problem, Feed):
+                study.tell_round(results, label=day)
+                study.recommend()  # a campaign's ask would fit this model anyway
+            else:
+                for trial_id, result in results.items():
+                    study.tell(trial_id, result)
+            seconds += time.process_time()
+            if noisy and end in reviews:
+                recommended[end] = problem.regret(study.recommend().params)
+        counts = np.array([*recommended] or ends)
+        regret = np.array([*recommended.values()] or np.minimum.accumulate(served)[counts - 1])
+        return Run(self.name, self.label, self.seed, counts, regret, sum(served), seconds)
+
+    def _instance(self) -> Function | Feed:
+        if self.problem is None:
+            return _feed(self.seed)
+        return self.problem.shifted(self.seed) if self.shift else self.problem
+
+
+@lru_cache(maxsize=2)
+def _feed(seed: int) -> Feed:
+    """Kept for the next method, since finding its optimum takes most of a second."""
+    return Feed(seed)

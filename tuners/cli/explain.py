@@ -1,0 +1,83 @@
+"""`tuners explain`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from tuners.cli.compare import parse_method
+from tuners.cli.shared import Name, check_output, open_study, say
+from tuners.errors import TunerError
+
+
+def explain(
+    path: Annotated[
+        str | None,
+        typer.Argument(metavar="[STUDY]", help="Your own study, in place of a test function."),
+    ] = None,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="The picture: .png, .svg, .pdf or .gif.")
+    ] = Path("explain.png"),
+    method: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--method",
+            "-m",
+            help="ei, ucb or thompson; or else cem, ga or pso. Repeat it for several side by side.",
+        ),
+    ] = None,
+    function: Annotated[
+        str | None, typer.Option(help="Such as levy-1. [default: forrester, or rosenbrock-2]")
+    ] = None,
+    steps: Annotated[int | None, typer.Option(min=1, help="Or generations.")] = None,
+    initial: Annotated[
+        int | None, typer.Option(help="Observations before the first step. [default: 1]")
+    ] = None,
+    seed: Annotated[int | None, typer.Option(min=0, help="[default: 0]")] = None,
+    parameter: Annotated[
+        list[str] | None,
+        typer.Option("--parameter", "-p", help="Of STUDY, to slice along; two for a population."),
+    ] = None,
+    name: Name = None,
+) -> None:
+    """Draw how a method chooses its trials, on a test function or in your own study."""
+    from tuners import methods, plots
+
+    check_output(output)
+    chosen = [methods.resolve(parse_method(text)) for text in method or ()]
+    given = {"steps": steps, "initial": initial, "seed": seed}
+    settings = {key: value for key, value in given.items() if value is not None}
+    if path is None and (parameter or name):
+        raise TunerError("--parameter and --name need a STUDY; give its file, or leave them out.")
+    if path is not None and (function or settings or len(chosen) > 1):
+        raise TunerError("With a STUDY, give only --parameter, --output and at most one --method.")
+
+    if path is not None:
+        plots.save(_own_study(open_study(path, name), parameter, *chosen), output)
+    elif chosen and isinstance(chosen[0], methods.population.Population):
+        if initial is not None:
+            raise TunerError("--initial is for GP methods; set a population as 'ga size=30'.")
+        last = steps or 12
+        generations = sorted({1, max(1, last // 4), max(1, last // 2), last})
+        surface = function or "rosenbrock-2"
+        figure = plots.plot_populations(surface, chosen, generations=generations, seed=seed or 0)
+        plots.save(figure, output)
+    elif output.suffix.lower() == ".gif":
+        plots.animate_steps(output, function or "forrester", chosen or ["ei"], **settings)
+    elif len(chosen) > 1:
+        plots.save(plots.plot_acquisitions(function or "forrester", chosen, **settings), output)
+    else:
+        plots.save(plots.plot_steps(function or "forrester", *chosen, **settings), output)
+    say(f"Wrote {output}.")
+
+
+def _own_study(study: Any, parameters: list[str] | None, method: Any = None) -> Any:
+    from tuners import plots
+    from tuners.methods.population import Population
+
+    if method is None and isinstance(study.method, Population):
+        axes = plots.plot_population(study, parameters or None)
+        return plots.axis.legend_above(axes)
+    if parameters and len(parameters) > 1:
+        raise TunerError("A slice runs along one parameter; give --parameter once.")
+    return plots.plot_acquisition(study, *parameters or (), method=method)[0]

@@ -1,0 +1,143 @@
+"""How a GP method chooses its next trial, seen along one parameter. Nothing here draws."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bayesopt.acquisition import Problem, expected_improvement, upper_confidence_bound
+from bayesopt.arrays import Array, Mask
+from bayesopt.numerics import numerics
+from bayesopt.samplers import SAMPLERS
+from bayesopt.thompson import draw
+from tuners.asking import Proposal
+from tuners.axes import RangeAxis
+from tuners.errors import TunerError, unknown
+from tuners.history import History
+from tuners.measure import Measure
+from tuners.methods import EI, UCB, Auto, Thompson, resolve
+from tuners.methods.model_based import ModelBased
+from tuners.space import Params
+from tuners.study import Study
+
+POINTS = 241
+SHOWN_DRAWS = 3
+COUNTED_DRAWS = 1000
+
+
+@dataclass(frozen=True)
+class Decision:
+    """The line runs through `next`, with the other parameters held at their values there."""
+
+    method: ModelBased
+    measure: Measure
+    name: str
+    next: Params
+    x: Array
+    interval: Array  # rows mean, low, high
+    draws: Array
+    score: Array  # the acquisition; higher is better
+    allowed: Mask  # inside the region that the method searched
+    observed: Array  # rows x, y, and the distance from the line in the unit cube
+
+
+@numerics()
+def decision(study: Study, name: str | None = None, method: Any = None) -> Decision:
+    """What `study.ask()` would do now, or what another `method` would. Nothing is recorded."""
+    history, space = study.history, study.history.space
+    name = _line(history, name)
+    chooser = _model_based(study.method if method is None else resolve(method), history)
+    memo = history.memo if method is None else {}
+    step = chooser.plan(history, memo)
+    if step is None or step.surrogate.goal is None:
+        raise TunerError(
+            "The study is still on its first points, which no model chooses. Tell more results, "
+            "or pass a method that needs fewer, such as EI(initial=1) (-m 'ei initial=1')."
+        )
+    rng = np.random.default_rng(0)
+    if method is None:
+        chosen = space.copy(Proposal(history, study.method, 1, None).event["trials"][0])
+    else:
+        chosen = space.decode(chooser.select(step, 1, rng)[0])
+
+    axis, column, through = space.axes[name], space.columns[name].start, space.encode(chosen)
+    grid = {axis.decode([place], 0) for place in np.linspace(0, 1, POINTS).tolist()}
+    x = sorted({*grid, chosen[name]})
+    points = np.tile(through, (len(x), 1))
+    points[:, column] = along = np.array([axis.encode(value)[0] for value in x])
+    allowed = (step.region.low[column] - 1e-9 <= along) & (along <= step.region.high[column] + 1e-9)
+    allowed[x.index(chosen[name])] = True
+
+    model, problem = step.surrogate.goal, step.surrogate.problem
+    measure = Measure(history, history.goals.sole, model)
+    if isinstance(chooser, Thompson):
+        draws, score = _chance_of_best(chooser, problem, points, allowed, rng)
+    else:
+        draws = draw(model.gp, points, SHOWN_DRAWS, rng)
+        score = _score(chooser, problem.believing(step.pending), points)
+
+    data = model.gp.data
+    observed = [
+        _values(history, name, data.points[:, column]),
+        measure.shown(model.warp.backward(data.values)),
+        np.linalg.norm(np.delete(data.points - through, column, axis=1), axis=1),
+    ]
+    return Decision(
+        method=chooser,
+        measure=measure,
+        name=name,
+        next=chosen,
+        x=np.array(x, dtype=float),
+        interval=measure.interval(points),
+        draws=measure.shown(model.warp.backward(draws[:SHOWN_DRAWS])),
+        score=score,
+        allowed=allowed,
+        observed=np.array(observed),
+    )
+
+
+def _score(method: ModelBased, problem: Problem, points: Array) -> Array:
+    if isinstance(method, UCB):
+        return upper_confidence_bound(problem, method.kappa)(points)
+    logs = expected_improvement(problem)(points)
+    return np.asarray(np.exp(logs - logs.max()))
+
+
+def _chance_of_best(
+    method: Thompson, problem: Problem, points: Array, allowed: Mask, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """Draws of the goal, and the share of them in which each point is the best feasible one."""
+    settings = COUNTED_DRAWS, rng, SAMPLERS[method.sampler], method.temperature
+    draws = draw(problem.objective, points, *settings)
+    shortfall = np.tile(np.where(allowed, 0, np.inf), (len(draws), 1))
+    for constraint in problem.constraints:
+        shortfall += np.maximum(0, -constraint.slack(draw(constraint.gp, points, *settings)))
+    winners = np.lexsort((-draws, shortfall))[:, 0]
+    return draws, np.bincount(winners, minlength=len(points)) / len(draws)
+
+
+def _values(history: History, name: str, coordinates: Array) -> Array:
+    """The parameter's values; NaN for those outside the bounds, which have no place on the line."""
+    decode = history.space.axes[name].decode
+    return np.array([decode([c], 0) if -1e-9 <= c <= 1 + 1e-9 else np.nan for c in coordinates])
+
+
+def _line(history: History, name: str | None) -> str:
+    axes = history.space.axes
+    names = [key for key, axis in axes.items() if isinstance(axis, RangeAxis) and axis.width]
+    if not names:
+        raise TunerError("A slice needs a Float or an Int to run along; try plot_effects.")
+    if name is not None and name not in names:
+        raise unknown("Float or Int parameter", name, names)
+    return name or names[0]
+
+
+def _model_based(method: Any, history: History) -> ModelBased:
+    if isinstance(method, Auto):
+        method = Thompson() if history.space.control else EI()
+    if not isinstance(method, EI | UCB | Thompson):
+        raise TunerError(
+            f"{type(method).__name__} has no acquisition to draw. To see what one would choose, "
+            "pass method='ei', 'ucb' or 'thompson' (--method)."
+        )
+    return method
