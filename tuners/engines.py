@@ -33,6 +33,8 @@ def file_engine(location: str, create: bool) -> sql.Engine:
     path = Path(location).expanduser().absolute()
     if not create and not path.is_file():
         raise TunerError(f"There is no study at {location}. Check the path, or run `tuners init`.")
+    if path.is_file() and path.stat().st_size == 1:  # SQLite would take it as empty, and use it
+        raise TunerError(f"{location} is not a study; check the path.")
 
     def connect() -> sqlite3.Connection:
         # Only the first connection may create the file: later, a missing one is an accident.

@@ -1,0 +1,1 @@
+"""Our search inside other libraries: `sklearn.SearchCV` and `optuna.Sampler`."""

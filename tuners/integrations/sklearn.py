@@ -1,0 +1,227 @@
+"""`SearchCV`: scikit-learn's model search, with candidates chosen by a study.
+
+    search = SearchCV(SVC(), {"C": loguniform(1e-3, 1e3)}, n_trials=30).fit(X, y)
+
+Each batch of candidates is scored by a `GridSearchCV` over the same folds, so scorers, sample
+weights and parallelism behave as in scikit-learn while only its public interface is used.
+"""
+
+import math
+import time
+import warnings
+from collections.abc import Callable, Mapping
+from copy import deepcopy
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from joblib import effective_n_jobs
+from sklearn import get_config
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone, is_classifier
+from sklearn.exceptions import FitFailedWarning
+from sklearn.model_selection import GridSearchCV, check_cv
+from sklearn.utils import check_random_state, get_tags, indexable
+from sklearn.utils.metadata_routing import process_routing
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from tuners.checking import whole
+from tuners.errors import TunerError, unknown
+from tuners.integrations.candidates import Candidate, Subspace, cv_results, subspaces
+from tuners.progress import showing
+
+
+def _offers(method: str) -> Callable[["SearchCV"], bool]:
+    def check(search: "SearchCV") -> bool:
+        if not search.refit:
+            raise AttributeError(f"{method} needs refit=True; or fit a model with best_params_.")
+        return hasattr(getattr(search, "best_estimator_", search.estimator), method)
+
+    return check
+
+
+def _delegated(method: str) -> Any:
+    def call(self: "SearchCV", X: Any) -> Any:
+        check_is_fitted(self)
+        return getattr(self.best_estimator_, method)(X)
+
+    call.__name__, call.__doc__ = method, f"`{method}` of the best estimator."
+    return available_if(_offers(method))(call)
+
+
+class SearchCV(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
+    """Stands in for `RandomizedSearchCV` and `BayesSearchCV`, whose arguments mean the same here.
+
+    `space` maps parameter names to lists, SciPy distributions or `Float`, `Int` and `Choice`;
+    several such dicts in a list share the trials. `n_iter` is another name for `n_trials`, and
+    `method` is as for `Study`. After `fit`, `study_` is the study that found the best candidate.
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        space: Any,
+        *,
+        n_trials: int = 50,
+        n_iter: int | None = None,
+        method: Any = "auto",
+        scoring: Any = None,
+        refit: Any = True,
+        cv: Any = None,
+        n_jobs: int | None = None,
+        pre_dispatch: Any = "2*n_jobs",
+        verbose: int = 0,
+        random_state: Any = None,
+        error_score: Any = np.nan,
+        return_train_score: bool = False,
+    ) -> None:
+        self.estimator = estimator
+        self.space = space
+        self.n_trials = n_trials
+        self.n_iter = n_iter
+        self.method = method
+        self.scoring = scoring
+        self.refit = refit
+        self.cv = cv
+        self.n_jobs = n_jobs
+        self.pre_dispatch = pre_dispatch
+        self.verbose = verbose
+        self.random_state = random_state
+        self.error_score = error_score
+        self.return_train_score = return_train_score
+
+    def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
+        """`params` are `groups` and the estimator's fit parameters, or else routed metadata."""
+        if y is None and get_tags(self).target_tags.required:
+            raise TunerError("The estimator requires y to be passed, but the target y is None.")
+        X, y = indexable(X, y)
+        for_split, for_scoring, for_refit = self._route(params)
+        splitter = check_cv(self.cv, y, classifier=is_classifier(self.estimator))
+        folds = list(splitter.split(X, y, **for_split))  # once, or a shuffle would differ each time
+        self.n_splits_ = len(folds)
+        candidates = self._search(lambda grid: self._grid(grid, folds).fit(X, y, **for_scoring))
+        self._choose(candidates)
+        if self.refit:
+            start = time.perf_counter()
+            settings = clone(self.best_params_, safe=False)  # they may be estimators themselves
+            self.best_estimator_ = clone(self.estimator).set_params(**settings)
+            self.best_estimator_.fit(*([X] if y is None else [X, y]), **for_refit)
+            self.refit_time_ = time.perf_counter() - start
+        return self
+
+    def score(self, X: Any, y: Any = None, **params: Any) -> Any:
+        """The best estimator's score, by the scorer that the search maximised."""
+        _offers("score")(self)
+        check_is_fitted(self)
+        routed = process_routing(self, "score", **params).scorer.score if params else {}
+        scorer = self.scorer_[self._goal] if isinstance(self.scorer_, dict) else self.scorer_
+        score = scorer(self.best_estimator_, X, y, **routed)
+        return score[self._goal] if isinstance(score, Mapping) else score
+
+    @available_if(_offers("transform"))  # type: ignore[untyped-decorator]
+    def fit_transform(self, X: Any, y: Any = None, **params: Any) -> Any:
+        return self.fit(X, y, **params).transform(X)
+
+    predict = _delegated("predict")
+    predict_proba = _delegated("predict_proba")
+    predict_log_proba = _delegated("predict_log_proba")
+    decision_function = _delegated("decision_function")
+    score_samples = _delegated("score_samples")
+    transform = _delegated("transform")
+    inverse_transform = _delegated("inverse_transform")
+
+    classes_ = property(lambda self: self.best_estimator_.classes_)
+    n_features_in_ = property(lambda self: self.best_estimator_.n_features_in_)
+    feature_names_in_ = property(lambda self: self.best_estimator_.feature_names_in_)
+
+    def get_metadata_routing(self) -> Any:
+        return self._grid({}, self.cv).get_metadata_routing()
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "best_estimator_" if self.refit else "cv_results_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags, inner = super().__sklearn_tags__(), deepcopy(get_tags(self.estimator))
+        for kind in ("input", "target", "classifier", "regressor", "transformer"):
+            setattr(tags, f"{kind}_tags", getattr(inner, f"{kind}_tags"))
+        tags.estimator_type = inner.estimator_type
+        return tags
+
+    def _grid(self, grid: Any, cv: Any) -> Any:
+        shared = ("scoring", "n_jobs", "pre_dispatch", "error_score", "return_train_score")
+        settings = {name: getattr(self, name) for name in shared}
+        return GridSearchCV(self.estimator, grid, cv=cv, refit=False, **settings)
+
+    def _route(self, params: dict[str, Any]) -> tuple[Any, Any, Any]:
+        """The parameters for the splitter, for cross-validation, and for the last fit."""
+        if not get_config()["enable_metadata_routing"]:
+            rest = {name: value for name, value in params.items() if name != "groups"}
+            return {"groups": params.get("groups")}, rest, rest
+        routed = process_routing(self, "fit", **params)
+        wanted = self._grid({}, None).get_metadata_routing().consumes("fit", params)
+        return routed.splitter.split, {name: params[name] for name in wanted}, routed.estimator.fit
+
+    def _search(self, evaluate: Callable[[Any], Any]) -> list[Candidate]:
+        total = whole(self.n_trials if self.n_iter is None else self.n_iter, "n_trials", 1)
+        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        spaces = subspaces(self.space, self.method, seed)
+        for space in spaces:
+            space.check_names(self.estimator)
+        # Folds run side by side, and more candidates join them only to fill the jobs.
+        at_once = math.ceil(effective_n_jobs(self.n_jobs) / max(self.n_splits_, 1))
+        done: list[Candidate] = []
+        with showing(total, lambda: (len(done), sum(c.error is not None for c in done))):
+            while len(done) < total and (left := [space for space in spaces if space.untried]):
+                space = min(left, key=lambda space: len(space.study.history.trials))
+                batch = space.ask(min(at_once, total - len(done)))
+                self._score(space, batch, evaluate)
+                done += batch
+        return done
+
+    def _score(
+        self, space: Subspace, batch: list[Candidate], evaluate: Callable[[Any], Any]
+    ) -> None:
+        try:
+            grid = evaluate([{name: [x] for name, x in each.params.items()} for each in batch])
+        except ValueError as error:  # what GridSearchCV raises when all its fits fail
+            if self.error_score == "raise":
+                raise
+            for candidate in batch:
+                space.fail(candidate, error)
+            return
+        self.scorer_, self.multimetric_ = grid.scorer_, grid.multimetric_
+        results = grid.cv_results_
+        scorers = [k.removeprefix("mean_test_") for k in results if k.startswith("mean_test_")]
+        self._goal = self._goal_among(scorers)
+        for index, candidate in enumerate(batch):
+            row = {key: column[index] for key, column in results.items()}
+            space.tell(candidate, row, self._goal)
+            if self.verbose:
+                print(f"{self._goal} {row[f'mean_test_{self._goal}']:.5g} for {candidate.params}")
+
+    def _goal_among(self, scorers: list[str]) -> str:
+        if not self.multimetric_ or not self.refit or callable(self.refit):
+            return scorers[0]
+        if self.refit not in scorers:
+            raise unknown("scorer for refit:", self.refit, scorers)
+        return str(self.refit)
+
+    def _choose(self, candidates: list[Candidate]) -> None:
+        if errors := [candidate.error for candidate in candidates if candidate.error]:
+            last = f"The last error: {errors[-1]}"
+            if len(errors) == len(candidates):
+                raise TunerError(f"All {len(errors)} candidates failed. {last}") from errors[-1]
+            summary = f"{len(errors)} of {len(candidates)} candidates failed. {last}"
+            warnings.warn(summary, FitFailedWarning, stacklevel=3)
+        self.cv_results_ = results = cv_results(candidates, self.error_score)
+        best = int(results[f"rank_test_{self._goal}"].argmin())
+        self.study_ = candidates[best].study
+        if callable(self.refit):
+            best = self.refit(results)
+            if not (isinstance(best, Integral) and 0 <= int(best) < len(candidates)):
+                raise TunerError(f"refit must return a candidate's index, not {best!r}.")
+        elif self.multimetric_ and not self.refit:
+            return  # as in scikit-learn: with several scorers and none named, nothing is best
+        else:
+            self.best_score_ = results[f"mean_test_{self._goal}"][best]
+        self.best_index_, self.best_params_ = best, results["params"][best]
