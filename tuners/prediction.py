@@ -8,6 +8,7 @@ import numpy as np
 from bayesopt.acquisition import Constraint
 from bayesopt.arrays import Array
 from bayesopt.numerics import numerics
+from tuners import wording
 from tuners.errors import TunerError
 from tuners.history import History
 from tuners.space import Params
@@ -39,6 +40,11 @@ class Prediction:
             for part in ("lifts", "estimates")
         }
         return asdict(self) | intervals
+
+    def __str__(self) -> str:
+        return wording.summary(self)
+
+    __repr__ = __str__
 
     def _repr_html_(self) -> str:
         from tuners.notebook import prediction_html

@@ -52,8 +52,18 @@ def metric_listing(prediction: "Prediction", goals: Goals | None = None) -> List
     )
 
 
+def summary(prediction: "Prediction") -> str:
+    """A few lines of plain text."""
+    kind = type(prediction).__name__
+    verdict = ": {verdict}. {reason}".format_map(vars(prediction)) if hasattr(prediction, "verdict") else ""
+    lines = [kind + verdict, f"  params: {prediction.params}"]
+    for metric, mean, ends, role in metric_listing(prediction).rows:
+        lines.append(f"  {metric}: {mean}" + f" ({ends})" * bool(ends) + f", {role}" * bool(role))
+    return "\n".join(lines)
+
+
 def estimate(interval: Iterable[float], percent: bool) -> tuple[str, str]:
-    """A mean, and "low to high", with enough digits to tell the ends apart."""
+    """A mean, and "low to high", with enough digits to tell the ends apart; no ends if exact."""
     mean, low, high = interval
     width = high - low
     if percent:
@@ -63,7 +73,7 @@ def estimate(interval: Iterable[float], percent: bool) -> tuple[str, str]:
         ratio = abs(mean) / width if 0 < width < math.inf else 0
         digits = min(7, max(5, 2 + math.ceil(math.log10(ratio + 1))))
         written = [f"{value:.{digits}g}" for value in (mean, low, high)]
-    return written[0], "" if math.isnan(width) else "{1} to {2}".format(*written)
+    return written[0], "{1} to {2}".format(*written) if width > 0 else ""
 
 
 def estimate_in_full(interval: Iterable[float], percent: bool) -> str:
