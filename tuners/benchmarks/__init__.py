@@ -1,7 +1,8 @@
 """Problems whose best answer is known, and a fair race between methods on them."""
 
-from tuners.benchmarks.comparing import Comparison, Run, Summary, compare
+from tuners.benchmarks.comparing import Comparison, Summary, compare
 from tuners.benchmarks.feed import Feed
 from tuners.benchmarks.functions import FUNCTIONS, Function, function
+from tuners.benchmarks.playing import Run
 
 __all__ = ["FUNCTIONS", "Comparison", "Feed", "Function", "Run", "Summary", "compare", "function"]

@@ -7,7 +7,7 @@ for row in comparison.summary():
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import as_completed
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass
 from pickle import PicklingError
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -105,7 +105,7 @@ def compare(
 
     `methods` holds what `Study(method=)` takes, or maps labels to it. A problem is "feed", a
     `Function` or its name. `batch` trials are asked at once: by default one, and eight a day on the
-    feed. With `shift`, each seed moves a function's optimum. The results do not depend on `workers`.
+    feed. With `shift`, each seed moves a function's optimum.
     """
     entrants, arenas = _entrants(methods), _arenas(problems)
     trials = whole(trials, "trials", 1, MOST_TRIALS)
@@ -179,12 +179,10 @@ def _entrants(methods: Any) -> dict[str, Method]:
 def _label(method: Method) -> str:
     """The name, and the settings that are not its defaults."""
     name = describe(method)["name"]
-    settings = [
-        f"{field.name}={getattr(method, field.name)}"
-        for field in (fields(method) if is_dataclass(method) and name in METHODS else ())
-        if getattr(method, field.name) != field.default
-    ]
-    return " ".join([name, *settings])
+    if name not in METHODS or type(method) is not METHODS[name]:
+        return str(name)
+    changed = describe(method).items() - describe(METHODS[name]()).items()
+    return " ".join([name, *(f"{key}={value}" for key, value in sorted(changed))])
 
 
 def _arenas(problems: Any) -> list[Function | None]:

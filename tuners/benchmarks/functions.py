@@ -76,7 +76,7 @@ class Function:
 
     def noisy(self, error: float | None = None) -> Self:
         """With this standard error on each reading; by default a tenth of the median gap."""
-        error = NOISE * np.median(self._gaps) if error is None else error
+        error = NOISE * float(np.median(self._gaps)) if error is None else error
         return replace(self, name=f"{self.name}-noisy", noise=finite(error, "error", 0))
 
     def shifted(self, seed: int) -> Self:

@@ -27,7 +27,7 @@ def explain(
         ),
     ] = None,
     function: Annotated[
-        str | None, typer.Option(help="Such as levy-1. [default: forrester, or rosenbrock-2]")
+        str | None, typer.Option(help="Such as levy-1. [default: forrester, or gramacy]")
     ] = None,
     steps: Annotated[int | None, typer.Option(min=1, help="Or generations.")] = None,
     initial: Annotated[
@@ -59,7 +59,7 @@ def explain(
             raise TunerError("--initial is for GP methods; set a population as 'ga size=30'.")
         last = steps or 12
         generations = sorted({1, max(1, last // 4), max(1, last // 2), last})
-        surface = function or "rosenbrock-2"
+        surface = function or "gramacy"
         figure = plots.plot_populations(surface, chosen, generations=generations, seed=seed or 0)
         plots.save(figure, output)
     elif output.suffix.lower() == ".gif":

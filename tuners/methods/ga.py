@@ -48,6 +48,8 @@ class GA(Population):
         # A campaign has few rounds, and cannot wait for slow selection.
         generations = 0.75 if history.rounds else 2
         survivors = self.survivors or math.ceil(generations * self.generation_size(history))
+        if not state:  # even the first generation is culled
+            survivors = min(survivors, max(2, told * 2 // 3))
         return {"rows": ranking.rows[:survivors]}
 
     def breed(self, history: History, count: int, rng: Generator, state: Memo) -> Array:
@@ -66,7 +68,7 @@ class GA(Population):
 
         # The least of a child's draws always crosses, so that none is a copy of its parent.
         share = np.where(kind < SPARSE_CHILDREN, np.maximum(SPARSE_GENES, crossing.min(axis=1)), 1)
-        child = parent + step * (crossing <= share[:, None])
+        child: Array = parent + step * (crossing <= share[:, None])
 
         mutated = mutating < (MUTATIONS / dims if self.mutation is None else self.mutation)
         sizes = LARGEST_MUTATION * 0.01 ** size[mutated]

@@ -6,15 +6,16 @@ since the last one, so they may be late, out of order, failed or added from else
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
+from itertools import groupby
 from typing import ClassVar
 
 import numpy as np
 from numpy.random import Generator
 
-from bayesopt.arrays import Array
+from bayesopt.arrays import Array, Indices
 from bayesopt.numerics import numerics
 from tuners.axes import ChoiceAxis
 from tuners.checking import finite, whole
@@ -28,7 +29,7 @@ SPREAD, CONTROL_SPREAD = 0.22, 0.1
 FLOOR, NOISY_FLOOR = 1e-9, 0.02
 MEMORY, NOISY_MEMORY = 25, 3
 HOP = 0.35  # the least spread of a stepped or categorical parameter, in steps
-SETTLED, SETTLED_IF_FLAT = 1e-4, 0.05
+SPENT, SETTLED, SETTLED_IF_FLAT = 1e-8, 1e-4, 0.05  # how closely the best results lie together
 THREADLESS = 32  # with fewer coordinates BLAS starts no threads, and limiting them only costs time
 
 
@@ -61,6 +62,7 @@ class Population(ABC):
         self, history: History, count: int, rng: Generator, memo: Memo
     ) -> tuple[Array, Memo]:
         size = self.generation_size(history)
+        # While it is "lost", the search has no results, or none that it can tell apart.
         # A corrected or retracted round is unlearned by going through all the rounds again.
         basis = [size, history.corrections if history.rounds else 0]
         if memo.get("basis") != basis:
@@ -73,7 +75,7 @@ class Population(ABC):
                 return self._scatter(history, count, rng), memo
             points = self.breed(history, count, rng, memo["state"])
         points += self._floor(history) * rng.standard_normal(points.shape)
-        return points.clip(0, 1), memo
+        return _within_bounds(points), memo
 
     def converged(self, memo: Memo) -> bool:
         """Whether the best results of the last generation lie together."""
@@ -92,16 +94,16 @@ class Population(ABC):
         starts, state = memo["starts"][-memory:], memo["state"]
         remembered = sorted(row for row in state.get("rows", ()) if row >= starts[0])
         ranking = rank(history, [*remembered, *rows])
-        memo = memo | {"starts": [*starts, max(starts[-1], rows[-1] + 1)]}
+        memo = memo | {"starts": [*starts, rows[-1] + 1], "lost": True, "converged": False}
         if len(ranking.rows) < 2:
-            return memo | {"lost": True}
+            return memo
         best = positions(history, ranking.trials[: max(3, len(rows) // 2)])
-        tolerance = SETTLED_IF_FLAT if ranking.flat else SETTLED + (self.min_spread or 0)
-        return memo | {
-            "state": self.learn(history, ranking, len(rows), state),
-            "lost": ranking.flat,
-            "converged": bool(np.abs(best - best[0]).max() < 2 * tolerance),
-        }
+        radius = float(np.abs(best - best[0]).max()) / 2
+        if radius < SPENT and not history.noisy:  # nothing is left to gain here: start again
+            return memo | {"state": {}, "converged": True}
+        tolerance = (SETTLED_IF_FLAT if ranking.flat else SETTLED) + (self.min_spread or 0)
+        state = self.learn(history, ranking, len(rows), state)
+        return memo | {"state": state, "lost": ranking.flat, "converged": radius < tolerance}
 
     def _scatter(self, history: History, count: int, rng: Generator) -> Array:
         """A Latin hypercube: the first generation, and any that has nothing to go on."""
@@ -113,10 +115,10 @@ class Population(ABC):
             points[0] = region.centre
         return points
 
-    def _floor(self, history: History) -> Array | float:
+    def _floor(self, history: History) -> Array:
         default = NOISY_FLOOR if history.noisy else FLOOR
         floor = default if self.min_spread is None else self.min_spread
-        return np.maximum(floor, HOP * _steps(history.space))
+        return (HOP * _steps(history.space)).clip(floor)
 
     def _check(self, name: str, low: float, high: float, *, integer: bool = False) -> None:
         """Refuse a bad setting, and make a good one a plain number, which can be stored."""
@@ -126,7 +128,7 @@ class Population(ABC):
             object.__setattr__(self, name, check(value, what, low, high))
 
 
-def positions(history: History, trials: Sequence[int] | Array) -> Array:
+def positions(history: History, trials: Sequence[int] | Indices) -> Array:
     """Where these trials lie. One added from outside the bounds counts as on them."""
     return history.points(trials).clip(0, 1)
 
@@ -135,28 +137,36 @@ def members(history: History, rows: Sequence[int]) -> list[int]:
     return [history.observations[row].trial for row in rows]
 
 
-def two_ranks(total: int, count: int, rng: Generator) -> tuple[Array, Array]:
+def two_ranks(total: int, count: int, rng: Generator) -> tuple[Indices, Indices]:
     """`count` pairs of different places in a ranking of `total`: the better, and the worse."""
     first, offset = (rng.random((2, count)) * [[total], [total - 1]]).astype(int)
     second = (first + 1 + offset) % total
     return np.minimum(first, second), np.maximum(first, second)
 
 
-def _new_generations(history: History, start: int, size: int) -> list[Sequence[int]]:
+def _new_generations(history: History, start: int, size: int) -> Iterator[Sequence[int]]:
     """The rows from `start` on: round by round, or together once they are half a generation."""
-    rows = range(start, len(history.observations))
+    observations, rows = history.observations, range(start, len(history.observations))
     if not history.rounds:
-        return [rows] if 2 * len(rows) >= size else []
-    rounds: dict[int, list[int]] = {}
-    for row in rows:
-        rounds.setdefault(history.observations[row].round, []).append(row)
-    generations: list[list[int]] = []
-    for members_of_round in rounds.values():
-        if generations and len(generations[-1]) < 2:  # one result ranks against nothing
-            generations[-1] = sorted(generations[-1] + members_of_round)
-        else:
-            generations.append(members_of_round)
-    return [*generations] if len(rows) > 1 else []
+        if 2 * len(rows) >= size:
+            yield rows
+        return
+    read = (row for row in rows if observations[row].readings)
+    generation: list[int] = []
+    for _, rows_of_round in groupby(read, lambda row: observations[row].round):
+        generation += rows_of_round
+        if len({observations[row].trial for row in generation}) > 1:  # one cannot be ranked
+            yield generation
+            generation = []
+
+
+def _within_bounds(points: Array) -> Array:
+    """Clipped, since an optimum often lies on a bound. But all the points beyond a corner would
+    then be one and the same trial, so those after the first are mirrored back inside."""
+    cornered = np.flatnonzero((np.abs(points - 0.5) >= 0.5).all(axis=1))[1:]
+    if len(cornered):
+        points[cornered] = 1 - np.abs(1 - np.abs(points[cornered]))
+    return points.clip(0, 1)
 
 
 def _steps(space: Space) -> Array:

@@ -38,12 +38,9 @@ def rank(history: History, rows: Sequence[int]) -> Ranking:
         goal, shortfall = _merits(history, rows, by_round=False)
     order = np.lexsort((-goal, shortfall))
     order = order[np.isfinite(goal[order])].tolist()
-    flat = not order or (goal[order[0]], shortfall[order[0]]) == (
-        goal[order[-1]],
-        shortfall[order[-1]],
-    )
+    flat = not order or all(merit[order[0]] == merit[order[-1]] for merit in (goal, shortfall))
     rows = [rows[place] for place in order]
-    return Ranking(rows, [observations[row].trial for row in rows], bool(flat))
+    return Ranking(rows, [observations[row].trial for row in rows], flat)
 
 
 def _merits_by_round(history: History) -> Array:

@@ -52,12 +52,12 @@ def draw_decision(
 ) -> tuple[Axes, Axes]:
     _draw_model(found, truth, tidy(upper))
     _draw_score(found, tidy(lower))
+    name = "next trial" if found.by_acquisition else "next trial (planned, or to confirm)"
     for axes in (upper, lower):
-        place = found.next[found.name]
-        axes.axvline(place, color=VERMILION, linewidth=1.4, label="next trial", clip_on=False)
+        axes.axvline(found.next[found.name], color=VERMILION, linewidth=1.4, label=name)
         if getattr(found.measure.history.space.parameters[found.name], "log", False):
             axes.set_xscale("log")
-        axes.set_xlim(found.x[0], found.x[-1])
+        axes.margins(x=0.02)
     upper.tick_params(labelbottom=False)
     return upper, lower
 
@@ -99,8 +99,9 @@ def _draw_model(found: Decision, truth: Truth | None, axes: Axes) -> None:
     # Far from the data a warped band may be vast, and must not set the scale.
     typical = np.median(low), np.median(high)
     bottom, top = np.quantile(np.hstack(in_view if truth else [*in_view, typical]), [0, 1])
-    if room := 0.25 * (top - bottom):
-        axes.set_ylim(bottom - room, top + room)
+    if room := 0.1 * (top - bottom):
+        hope = found.measure.sign * room  # more of it on the better side
+        axes.set_ylim(bottom - 2 * room + hope, top + 2 * room + hope)
     title_axis(axes.yaxis, found.measure)
 
 
@@ -109,9 +110,9 @@ def _draw_score(found: Decision, axes: Axes) -> None:
     if isinstance(found.method, Thompson):
         score = _binned(score)
     # A guardrail's penalty has no bottom, and would flatten the rest.
-    base = max(score.min(), 3 * np.median(score) - 2 * score.max())
+    base = max(score.min(), 7 * np.median(score) - 6 * score.max())
     base = base if isinstance(found.method, UCB) else 0
-    step = "mid" if isinstance(found.method, Thompson) or len(x) < BINS else None
+    step: Any = "mid" if isinstance(found.method, Thompson) or len(x) < BINS else None
     axes.fill_between(x, base, score, color=GREEN, alpha=0.45, linewidth=0, step=step)
     axes.plot(x, score, color=GREEN, linewidth=1, drawstyle="steps-mid" if step else "default")
     axes.set_ylim(base, base + 1.1 * (score.max() - base or 1))

@@ -33,6 +33,7 @@ class Decision:
     measure: Measure
     name: str
     next: Params
+    by_acquisition: bool  # and not a repeat that a verdict needs, or a point of the first design
     x: Array
     interval: Array  # rows mean, low, high
     draws: Array
@@ -56,9 +57,10 @@ def decision(study: Study, name: str | None = None, method: Any = None) -> Decis
         )
     rng = np.random.default_rng(0)
     if method is None:
-        chosen = space.copy(Proposal(history, study.method, 1, None).event["trials"][0])
+        event = Proposal(history, study.method, 1, None).event
+        chosen, by_acquisition = space.copy(event["trials"][0]), "memo" in event
     else:
-        chosen = space.decode(chooser.select(step, 1, rng)[0])
+        chosen, by_acquisition = space.decode(chooser.select(step, 1, rng)[0]), True
 
     axis, column, through = space.axes[name], space.columns[name].start, space.encode(chosen)
     grid = {axis.decode([place], 0) for place in np.linspace(0, 1, POINTS).tolist()}
@@ -87,6 +89,7 @@ def decision(study: Study, name: str | None = None, method: Any = None) -> Decis
         measure=measure,
         name=name,
         next=chosen,
+        by_acquisition=by_acquisition,
         x=np.array(x, dtype=float),
         interval=measure.interval(points),
         draws=measure.shown(model.warp.backward(draws[:SHOWN_DRAWS])),

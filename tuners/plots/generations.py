@@ -21,7 +21,7 @@ from tuners.plots.style import BLACK, BLUE, GREY, ORANGE, axes_or_new, new_figur
 from tuners.study import Study
 
 POPULATIONS = ("cem", "ga", "pso")
-SIZE = 20  # the same for every method, so that a column stands for the same number of trials
+SIZE = 14  # the same for every method, so that a column stands for the same number of trials
 GRID = 90
 
 
@@ -65,7 +65,7 @@ def plot_population(
 
 
 def plot_populations(
-    surface: str | Function = "rosenbrock-2",
+    surface: str | Function = "gramacy",
     methods: Sequence[Any] = POPULATIONS,
     *,
     generations: Sequence[int] = (1, 3, 6, 12),
@@ -92,7 +92,7 @@ def plot_populations(
         for axes, generation in zip(row, generations, strict=True):
             _draw_surface(surface, axes)
             plot_population(study, generation=generation, axes=axes).label_outer()
-    add_legend(figure, 4)
+    add_legend(figure, 5 if columns > 3 else 3)
     return figure
 
 
@@ -104,6 +104,7 @@ def _draw_surface(surface: Function, axes: Axes) -> None:
     if surface.margin:
         margins = np.apply_along_axis(surface.margin, 2, np.dstack([x, y]))
         axes.contourf(x, y, margins, [-np.inf, 0], colors="0.92", zorder=0)
+        axes.fill([], [], color="0.92", label="infeasible")
     star: dict[str, Any] = {"color": ORANGE, "markeredgecolor": BLACK, "markeredgewidth": 0.5}
     axes.plot(*surface.argmin, "*", markersize=13, label="minimum", **star)
 

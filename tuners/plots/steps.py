@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -81,8 +82,8 @@ def plot_acquisitions(
     curve: str | Function = "forrester",
     methods: Sequence[Any] = ACQUISITIONS,
     *,
-    steps: int = 3,
-    initial: int = 3,
+    steps: int = 4,
+    initial: int = 1,
     seed: int = 0,
 ) -> Figure:
     """A column for each method and a row for each step, all from the same first observations."""
@@ -105,7 +106,7 @@ def animate_steps(
     walks = _walks(curve, methods, initial, seed)
     figure, writer = new_figure(max(6.4, 3.6 * len(walks)), 4.2), PillowWriter(fps=1)
     frames = list(zip(*(walk.decisions(steps) for walk in walks), strict=True))
-    with writer.saving(figure, path, dpi=80):
+    with writer.saving(figure, Path(path), dpi=80):
         for frame in frames:
             figure.clear()
             _grid(walks[0], frame, len(walks), figure)
