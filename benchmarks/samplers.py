@@ -1,8 +1,8 @@
 """Does GP-Thompson gain from the binomial likelihood? Conversion campaigns with each sampler.
 
-    python benchmarks/samplers.py [--seeds 30] [--samplers exact laplace]
+    python benchmarks/samplers.py [--seeds 100] [--samplers exact laplace] [--settings steep]
 
-Two weights; the conversion rate rises from a base to four times that at a hidden optimum. Regret
+Two weights; the conversion rate rises from a base to its best at a hidden optimum. Regret
 is the rate lost, as a share of the best rate, averaged over the buckets of the later rounds.
 """
 
@@ -18,14 +18,17 @@ from tuners import Float, Rate, Study
 from tuners.methods import Thompson
 
 ROUNDS, BUCKETS = 10, 8
-SETTINGS = {  # base rate, users in a bucket, whether a control runs beside them
-    "sparse": (0.01, 40, False),
-    "sparse, with a control": (0.01, 40, True),
-    "plentiful": (0.01, 4000, False),
+SETTINGS = {  # base rate, best rate, users in a bucket, whether a control runs beside them
+    "sparse": (0.01, 0.04, 40, False),
+    "sparse-control": (0.01, 0.04, 40, True),
+    "steep": (0.001, 0.3, 40, False),
+    "steep-control": (0.001, 0.3, 40, True),
+    "one-user": (0.1, 0.8, 1, False),
+    "plentiful": (0.01, 0.04, 4000, False),
 }
 
 
-def campaign(sampler, base, users, with_control, seed):
+def campaign(sampler, base, best, users, with_control, seed):
     rng = np.random.default_rng(seed)
     optimum = rng.uniform(0.15, 0.85, 2)
     control = {"a": 0.5, "b": 0.5} if with_control else None
@@ -34,7 +37,7 @@ def campaign(sampler, base, users, with_control, seed):
 
     def rate(params):
         distance = np.hypot(params["a"] - optimum[0], params["b"] - optimum[1])
-        return base * 4 ** np.exp(-((distance / 0.35) ** 2))
+        return base * (best / base) ** np.exp(-((distance / 0.35) ** 2))
 
     def reading(params):
         return Rate(rng.binomial(users, rate(params)), users)
@@ -49,20 +52,21 @@ def campaign(sampler, base, users, with_control, seed):
         else:
             for trial in trials:
                 study.tell(trial.id, reading(trial.params))
-        regrets.append([1 - rate(trial.params) / (4 * base) for trial in trials])
+        regrets.append([1 - rate(trial.params) / best for trial in trials])
     return np.mean(regrets[ROUNDS // 2 :]), (time.process_time() - started) / ROUNDS
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--seeds", type=int, default=30)
+    parser.add_argument("--seeds", type=int, default=100)
     parser.add_argument("--samplers", nargs="+", choices=SAMPLERS, default=list(SAMPLERS))
+    parser.add_argument("--settings", nargs="+", choices=SETTINGS, default=list(SETTINGS))
     arguments = parser.parse_args()
 
     console = Console(stderr=True)
-    for name, setting in SETTINGS.items():
+    for name in arguments.settings:
         print(name)
-        first = None
+        setting, first = SETTINGS[name], None
         for sampler in arguments.samplers:
             seeds = range(arguments.seeds)
             shown = track(

@@ -18,6 +18,7 @@ from tuners.surrogate import Surrogate
 
 DRAWS, MOST_ENTRIES = 20_000, 4_000_000
 BREACH = 0.01  # an arm less likely than this to hold its guardrails gets no traffic
+LIKELY = 0.8  # and one less likely than this is not settled on while another is safer
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,14 @@ class Arm:
     is_control: bool
 
 
+def is_bandit(history: History) -> bool:
+    """Whether arms are learned one by one: by request, or as a lone Choice leaves a GP no work."""
+    space = history.space
+    varying = sum(axis.size > 1 for axis in space.axes.values())
+    lone_choice = varying <= 1 and not space.ordered.any()
+    return lone_choice or history.definition.method["name"] == "bandit"
+
+
 @numerics()
 def standings(history: History, floor: float | None = None) -> list[Arm]:
     """share = floor + what the floors leave * chance of being best, over the arms not in breach.
@@ -37,8 +46,7 @@ def standings(history: History, floor: float | None = None) -> list[Arm]:
     The floor is by default 1%, and less where that would take over half of the traffic.
     """
     rng = np.random.default_rng(history.definition.seed)  # so reading it twice gives one answer
-    as_bandit = history.definition.method["name"] == "bandit" or _is_one_choice(history)
-    params, worlds = (_bandit_worlds if as_bandit else _model_worlds)(history, rng)
+    params, worlds = (_bandit_worlds if is_bandit(history) else _model_worlds)(history, rng)
     winners = worlds.winners()
     chance_best = np.bincount(winners, minlength=len(params)) / len(winners)
     best = np.take_along_axis(worlds.goal, winners[:, None], axis=1)
@@ -59,6 +67,16 @@ def standings(history: History, floor: float | None = None) -> list[Arm]:
     return list(map(Arm, map(history.space.copy, params), *columns))
 
 
+def best_arm(history: History) -> Arm:
+    """The arm to settle on: of those with results, the probably safe one of least expected loss."""
+    key = history.space.key
+    read = {key(history.params(row.trial)) for row in history.observations if row.readings}
+    arms = [arm for arm in standings(history) if key(arm.params) in read]
+    if not arms:
+        raise TunerError("No arm has a result yet; ask for a trial and tell it.")
+    return min(arms, key=lambda arm: (-min(arm.chance_safe, LIKELY), arm.expected_loss))
+
+
 def _shares(chance_best: Array, served: Array, floor: float | None) -> Array:
     count = int(served.sum())
     least = min(0.01, 0.5 / count) if floor is None else finite(floor, "floor", 0)
@@ -69,12 +87,6 @@ def _shares(chance_best: Array, served: Array, floor: float | None) -> Array:
         )
     weights = served * (chance_best + 1e-12)
     return np.asarray(served * least + max(0, 1 - least * count) * weights / weights.sum())
-
-
-def _is_one_choice(history: History) -> bool:
-    """Then the arms have nothing in common for a model to learn."""
-    space = history.space
-    return not space.ordered.any() and space.size == max(space.dims, 1)
 
 
 def _draws_for(arms: int) -> int:

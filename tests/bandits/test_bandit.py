@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 from bayesopt import arms
 from bayesopt.samplers import SAMPLERS, exact
 from tuners import Choice, Float, Int, Rate, Study, TunerError
-from tuners.allocation import standings
+from tuners.allocation import best_arm, standings
 from tuners.cli import app
 from tuners.methods import Bandit
 
@@ -167,6 +167,18 @@ def test_expected_loss_and_the_floor():
     assert shares == pytest.approx(0.05 + 0.85 * np.array([gap.cdf(0), gap.sf(0), 0]), abs=0.01)
     with pytest.raises(TunerError, match=r"at most 0\.3333"):
         study.allocate(floor=5)
+
+
+def test_the_best_arm_is_neither_untried_nor_unsafe():
+    results = [
+        {"y": (0.050, 0.001), "ms": (90, 1)},
+        {"y": (0.045, 0.001), "ms": (90, 1)},
+        {"y": (0.090, 0.001), "ms": (101, 1)},
+    ]
+    assert best_arm(bandit(results, "abcd", guardrails=["ms <= 100"]).history).params["arm"] == "a"
+    assert best_arm(bandit([Rate(20, 1000), Rate(30, 1000)]).history).params["arm"] == "b"
+    with pytest.raises(TunerError, match="No arm has a result"):
+        best_arm(bandit().history)
 
 
 def test_an_arm_in_breach_gets_no_traffic():

@@ -49,7 +49,7 @@ def allocate(
                 *flatten(arm.params).values(),
                 f"{arm.share:.1%}",
                 f"{arm.chance_best:.1%}",
-                f"{arm.expected_loss:.3g}",
+                "-" if arm.chance_safe < BREACH else f"{arm.expected_loss:.2g}",
                 f"{arm.chance_safe:.1%}",
                 "control" if arm.is_control else "unsafe" if arm.chance_safe < BREACH else "",
             ]
