@@ -158,6 +158,20 @@ def test_a_table_without_rounds_is_neither_counted_twice_nor_overwritten(tell):
     assert list(tell(text.replace("35", "36"), label="day-2")) == ["day-2"]
 
 
+def test_results_without_a_control_or_round_are_told_one_by_one(new_study):
+    study = new_study(control=None)
+    table = {"trial": [1, 2], "watch_time": [0.3, 0.2], "se": 0.01}
+    assert tell_table(study, table).rounds and tell_table(study, table).known
+    assert not study.history.rounds
+    with pytest.raises(TunerError, match="--replace"):
+        tell_table(study, table | {"trial": [3, 1]})
+    assert [t.readings.get("watch_time") for t in study.trials[:3]] == [
+        (0.3, 0.01),
+        (0.2, 0.01),
+        None,
+    ]
+
+
 def test_segments_are_chosen_not_mixed(tell):
     text = "country,trial,mean\nUS,control,1\nUS,1,2\nFR,control,3\nFR,1,4"
     with pytest.raises(TunerError, match="--where country=US"):
@@ -184,6 +198,8 @@ def test_what_a_table_leaves_out_is_pointed_out(new_study):
         ("01/02/2027 31/01/2027", "31/01/2027 01/02/2027"),
         ("2/1/2027 1/31/2027", "1/31/2027 2/1/2027"),
         ("01/02/2027 02/01/2027", None),
+        ("31/01/2027_am 01/02/2027_am", None),
+        ("2027-W01 2026-W52", "2026-W52 2027-W01"),
         ("pilot launch", None),
     ],
 )
@@ -214,7 +230,7 @@ FORMS = [
     "users,sum,sum_squares,covariate_sum,covariate_sum_squares,main_covariate_sum_product",
     "users,sum,sum_squares,denominator_sum,denominator_sum_squares,main_denominator_sum_product",
 ]
-FIGURES = st.sampled_from(["0", "1", "2", "40", "900", "-3", "", "5%", "1e300", "1e-320"])
+FIGURES = st.sampled_from(["0", "1", "2", "40", "900", "-3", "", "5%", "1e99", "1e-320"])
 FUZZ = settings(
     derandomize=True,
     max_examples=200,

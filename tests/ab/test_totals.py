@@ -70,6 +70,11 @@ def test_separate_days_pass(study, table):
     assert len(tell_table(study, table).rounds) == table.day.max()
 
 
+def test_growth_too_slight_to_judge_is_pointed_out(study):
+    (finding,) = tell_table(study, daily([[0, 1]] * 2, [2000, 2500])).findings
+    assert "running totals" in finding.message
+
+
 def test_a_ramp_passes_once_declared(study):
     days = by_day(daily([[0, 1]] * 3, [500, 2000, 8000]))
     tell_table(study, days[0], cumulative=False)

@@ -65,6 +65,12 @@ def test_large_powers_still_rank():
     assert (np.diff(keys) > 0).all()
 
 
+def test_a_negative_factor_sinks_a_shifted_product_and_is_refused_in_a_power():
+    assert fusion.shifted_product({"p_like": -50})(DATA) == pytest.approx([0.5, 0, 0])
+    with pytest.raises(TunerError, match="no value"):
+        fusion.power_product({"logit": 1})({"logit": [-2.0]})
+
+
 def test_a_score_without_a_value_names_its_row():
     with pytest.raises(TunerError, match=r"no value at .*'p_like': 0.04"):
         fusion.expression("log(1 + w * p_like)", {"w": -30})(DATA)

@@ -141,6 +141,14 @@ def test_the_command(frame, tmp_path):
     first = json.loads((tmp_path / "prior.json").read_text())[0]
     assert first == {"params": {"w": 1}, "lifts": {"like_rate": 0}}
 
+    toml, prior, path = (str(tmp_path / name) for name in ("study.toml", "prior.json", "feed.db"))
+    CliRunner().invoke(app, [*command, "--toml", toml])
+    CliRunner().invoke(app, ["init", toml, path, "--prior", prior])
+    online = Study.open(path).history
+    assert (online.space.parameters, online.space.control) == ({"w": Float(0, 500)}, {"w": 1})
+    assert (online.goals.metrics, len(online.definition.prior)) == (["like_rate"], 6)
+    assert "already there" in str(CliRunner().invoke(app, [*command, "--toml", toml]).exception)
+
 
 def test_the_example_lifts_the_rare_tasks(monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", ["fusion_offline.py"])

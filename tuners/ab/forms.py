@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from statistics import NormalDist
 from typing import NamedTuple
 
-from tuners.ab.names import Names
+from tuners.ab.names import SPREADS, Names
 from tuners.ab.rows import COUNTS, Buckets, Figures
 from tuners.errors import TunerError
 from tuners.history import CONTROL, History
@@ -38,12 +38,16 @@ def estimates(metric: str, buckets: Buckets, names: Names, history: History) -> 
 
 
 def _stands_alone(row: Figures) -> bool:
-    spreads = {"se", "sd", "variance", "sum_squares"} & row.values.keys()
-    return "successes" in row or bool(spreads and ("mean" in row or "sum" in row))
+    return "successes" in row or _has_spread(row)
+
+
+def _has_spread(row: Figures) -> bool:
+    given = row.values.keys()
+    return bool({"mean", "sum"} & given and {*SPREADS, "sum_squares"} & given)
 
 
 def _mean(row: Figures) -> Estimate:
-    if "successes" in row:
+    if "successes" in row and not _has_spread(row):
         return _rate(row)
     known_count = row.values.get("count", row.values.get("users"))
     mean = row["sum"] / _count(row) if "sum" in row and "mean" not in row else row["mean"]

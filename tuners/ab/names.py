@@ -11,7 +11,7 @@ from tuners.history import CONTROL
 
 # Our name for each column, then the others that it goes by. The earliest in the table wins.
 ROLES = {
-    "round": "day date period label dt ds",
+    "round": "day date period label dt ds time_since_start",
     "trial": "trial_id bucket arm variation variant variation_id variant_id bucket_id group id",
     "metric": "metric_name metric_id",
 }
@@ -42,6 +42,7 @@ SPELLINGS = {
     for name, others in (ROLES | FIELDS).items()
     for spelling in (name, *others.split())
 }
+SPREADS = {"se", "sd", "variance"}
 CHOICES = {"cumulative": ("no", "latest", "subtract"), "lift_unit": ("percent", "fraction")}
 
 _CONTROLS = ("control", "ctrl", "baseline")
@@ -107,7 +108,7 @@ class Names:
                     titles[stem] = titles.pop(of_treatment.format(stem))
         for name in titles:  # `x_se` beside `x` or `x_mean` makes x a metric
             stem, _, last = name.rpartition("_")
-            is_spread = SPELLINGS.get(last) in ("se", "sd", "variance")
+            is_spread = SPELLINGS.get(last) in SPREADS
             if is_spread and stem not in SPELLINGS and {stem, f"{stem}_mean"} & titles.keys():
                 self.metric(stem)
         rank = {spelling: place for place, spelling in enumerate(SPELLINGS)}

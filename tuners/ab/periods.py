@@ -20,9 +20,11 @@ class Period:
     readings: dict[int, Readings] = field(default_factory=dict)
     users: dict[int, float] = field(default_factory=dict)
     counts: dict[tuple[int, str], float] = field(default_factory=dict)  # behind each plain mean
+    through: str | None = None  # for running totals, the label of the last rows
 
     def __str__(self) -> str:
-        return "the unlabelled round" if self.label is None else f"round {self.label!r}"
+        name = "the unlabelled results" if self.label is None else f"round {self.label!r}"
+        return name + (f" (totals up to {self.through!r})" if self.through else "")
 
     def to_round(self) -> Round:
         readings = {bucket or "control": row for bucket, row in self.readings.items()}
@@ -40,8 +42,8 @@ class Period:
         if not (bucket and arm and control) or abs(control.mean) <= 2 * control.error:
             return None
         error = math.hypot(arm.error, arm.mean / control.mean * control.error)
-        percent = abs(control.mean) / 100
-        return Noisy((arm.mean - control.mean) / percent, error / percent)
+        lift = Noisy(*(100 * x / abs(control.mean) for x in (arm.mean - control.mean, error)))
+        return lift if 0 < lift.error < math.inf else None
 
     def fingerprint(self) -> frozenset[tuple[int, str, Reading]]:
         """Equal for rounds with equal readings."""

@@ -2,17 +2,18 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from tuners.ab.names import FIELDS, Names, Slot
+from tuners.ab.names import FIELDS, SPREADS, Names, Slot
 from tuners.errors import TunerError
-from tuners.files import Table, in_time_order, key
+from tuners.files import Table, in_time_order
 from tuners.history import CONTROL, History
 
+MAX_READINGS = 200_000
 COUNTS = {"users", "count", "trials"}
-_NEVER_NEGATIVE = {"se", "sd", "variance", "successes", "sum_squares", *COUNTS}
+_NEVER_NEGATIVE = {"successes", "sum_squares", *SPREADS, *COUNTS}
 _MIDNIGHT = re.compile(r"[ T]00:00(:00(\.0+)?)?(Z|\+00:?00)?$")
 
 
@@ -24,6 +25,13 @@ class Figures:
     table: Table
     row: int
     titles: dict[str, str]  # the column that each field comes from
+
+    def __post_init__(self) -> None:
+        for field, value in self.values.items():
+            if value < 0 and field in _NEVER_NEGATIVE:
+                raise self.error(field, "cannot be negative. Correct it.")
+            if abs(value) > 1e100:
+                raise self.error(field, "is too large to work with. Use a larger unit.")
 
     def __contains__(self, field: str) -> bool:
         return field in self.values
@@ -77,7 +85,7 @@ def gather(
         by_bucket = rounds.setdefault(labels[figures.row], {}).setdefault(name, {})
         earlier = by_bucket.setdefault(bucket, figures)
         if earlier.values != figures.values:
-            raise _repeated(earlier, figures, name, slots.values())
+            raise _repeated(earlier, figures, name, slots)
     order = None if Slot("round") not in slots else in_time_order(map(str, rounds))
     return {each: rounds[each] for each in order} if order else rounds
 
@@ -98,16 +106,18 @@ def _figures(
         row_metrics = _filled(table, slots[Slot("metric")], rows)
     elif not wide:
         row_metrics = [metric or _only_metric(table, history)] * len(table)
+    if len(rows) * len(wide) > MAX_READINGS:
+        raise TunerError(f"{table.name} has over {MAX_READINGS:,} readings. Export a part of it.")
+    shared = COUNTS | SPREADS if len(wide) == 1 else COUNTS  # need no metric in their names
     sides = sorted({slot.of_control for slot in fields})
     subjects: list[str | None] = [*wide] or [None]
     for name in subjects:
         for of_control in sides or [False]:
-            # In a wide table the metrics share the columns that count a bucket's users.
             titles = {
                 slot.field: title
                 for slot, title in sorted(fields.items(), key=lambda pair: bool(pair[0].metric))
                 if slot.of_control == of_control
-                and (slot.metric == name or (not slot.metric and slot.field in COUNTS))
+                and (slot.metric == name or (not slot.metric and slot.field in shared))
             }
             if not titles.keys() - COUNTS:
                 if of_control or wide:
@@ -117,9 +127,6 @@ def _figures(
             for row in rows:
                 values = {f: x[row] for f, x in columns.items() if not math.isnan(x[row])}
                 figures = Figures(values, table, row, titles)
-                for field in _NEVER_NEGATIVE & values.keys():
-                    if values[field] < 0:
-                        raise figures.error(field, "cannot be negative. Correct it.")
                 yield name or names.metric(row_metrics[row]), of_control, figures
 
 
@@ -182,16 +189,15 @@ def _no_column(table: Table, ours: str, purpose: str) -> TunerError:
     )
 
 
-def _repeated(first: Figures, second: Figures, metric: str, used: Iterable[str]) -> TunerError:
-    table, keys = first.table, set(map(key, used))
-    remedy = "Keep one of them."
+def _repeated(first: Figures, second: Figures, metric: str, slots: dict[Slot, str]) -> TunerError:
+    table, remedy = first.table, "Keep one of them."
     for title in table.header:
-        texts = table.texts(title) if title and key(title) not in keys else None
-        if texts and texts[first.row] != texts[second.row]:
-            remedy = (
-                f"They differ in {title!r}. If that is the period, pass --column round={title} "
-                f"(columns=); or choose rows with --where {title}={texts[first.row]} (where=)."
-            )
+        if not title or title in slots.values():
+            continue
+        if (text := table.text(first.row, title)) != table.text(second.row, title):
+            remedy = f"They differ in {title!r}: choose with --where {title}={text} (where=)."
+            if Slot("round") not in slots:
+                remedy += f" If that is the period, pass --column round={title} (columns=)."
             break
     return TunerError(
         f"{table.place(second.row)} gives other figures for {metric} than {table.unit} "

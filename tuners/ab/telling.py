@@ -12,18 +12,16 @@ from tuners.ab.checks import Finding, findings
 from tuners.ab.forms import estimates
 from tuners.ab.names import Names
 from tuners.ab.periods import Period, stored_periods
-from tuners.ab.rows import Buckets, gather
+from tuners.ab.rows import MAX_READINGS, Buckets, gather
 from tuners.checking import mapping
 from tuners.errors import TunerError
-from tuners.files import Source, read_table
+from tuners.files import Source, Table, read_table
 from tuners.history import History
 from tuners.readings import Rate, Reading, summarise
 from tuners.telling import check_label
 
 if TYPE_CHECKING:
     from tuners.study import Study
-
-MAX_ROWS = 200_000
 
 
 @dataclass(frozen=True)
@@ -53,24 +51,48 @@ def tell_table(
     the table's; it and `cumulative` are kept in the study for the next table. `where` keeps the
     rows with these values. `replace` corrects earlier readings; `force` accepts a broken round.
     """
-    history, stored = study.history, stored_periods(study.history)
+    history = study.history
     given = {str(k): v for k, v in mapping(columns or {}, "columns", "{'trial': 'arm'}").items()}
     given |= {} if cumulative is None else {"cumulative": cumulative}
     names = Names(study.columns | given, [*history.metrics, *history.goals.metrics])
-    table = read_table(source, names.expected(), max_rows=MAX_ROWS)
+    table = read_table(source, names.expected(), max_rows=MAX_READINGS)
     where = mapping(where or {}, "where", "{'country': 'US'}")
     rounds = gather(table, names, history, label=check_label(label), metric=metric, where=where)
     read = [_period(each, metrics, names, history) for each, metrics in rounds.items()]
     read = [period for period in read if period.readings]
     vetting.require_known_metric(table, history, read)
 
+    if _are_single_results(read[0], history):
+        told = _tell_singly(study, read[0], replace)
+    else:
+        told = _tell_rounds(
+            study, table, names, read, _default_label(source, history), replace, force
+        )
+    # A trial's name in the table, such as "B", may pass to another trial tomorrow.
+    kept = study.columns | {ours: theirs for ours, theirs in given.items() if not ours.isdecimal()}
+    if kept != study.columns:
+        study.update(columns=kept)
+    return told
+
+
+def _tell_rounds(
+    study: "Study",
+    table: Table,
+    names: Names,
+    read: list[Period],
+    default_label: str,
+    replace: bool,
+    force: bool,
+) -> Told:
+    history = study.history
+    stored = stored_periods(history)
     earlier = {period.label: period for period in stored}
     if read[0].label is None:
         if original := next((p for p in stored if p.readings == read[0].readings), None):
             return Told([], [original], _findings(study, [original]))
-        read[0].label = _default_label(source, history)
+        read[0].label = default_label
         if not replace and names.cumulative != "latest":
-            vetting.refuse_reused_name(table, read[0], earlier.get(read[0].label))
+            vetting.refuse_reused_name(table, read[0], earlier.get(default_label))
     if not force:
         vetting.require_totals_declared(table, names, history, read, stored)
     periods = read
@@ -82,16 +104,27 @@ def tell_table(
     news = [period for period in periods if _has_news(period, earlier.get(period.label))]
     if not force:
         vetting.refuse_broken(news, stored, history)
-    notes = list(vetting.omissions(table, names, history, news))
+    notes = [*vetting.omissions(table, names, history, news), *vetting.doubts(names, news, stored)]
     later_totals = names.cumulative == "latest" and totals.supersede(news, stored)
     study.tell_rounds([p.to_round() for p in news], replace=replace or later_totals, force=force)
-    # A trial's name in the table, such as "B", may pass to another trial tomorrow.
-    kept = study.columns | {ours: theirs for ours, theirs in given.items() if not ours.isdecimal()}
-    if kept != study.columns:
-        study.update(columns=kept)
     recorded = {period.label for period in news}
     known = [period for period in periods or read if period.label not in recorded]
     return Told(news, known, _findings(study, periods) + notes)
+
+
+def _are_single_results(period: Period, history: History) -> bool:
+    """Such as the losses of training runs, which share no day whose effect should be removed."""
+    has_rates = any(isinstance(period.readings[b][metric], Rate) for b, metric in period.cells())
+    return not (period.label or history.space.control or history.rounds or has_rates)
+
+
+def _tell_singly(study: "Study", period: Period, replace: bool) -> Told:
+    events = study.events
+    rehearsal = type(study).from_events(events)  # so that a refusal comes before any write
+    for target in (rehearsal, study):
+        for trial, readings in period.readings.items():
+            target.tell(trial or "control", readings, replace=replace)
+    return Told([period], [], []) if len(study.events) > len(events) else Told([], [period], [])
 
 
 def _period(

@@ -48,8 +48,9 @@ def latest(
         if previous and previous.readings.keys() != period.readings.keys():
             _require_common_start(previous, period)
         elif previous and not ((runs or restart) and _growth(previous, period) < RESTART):
-            period = replace(period, label=previous.label)
-            runs = runs[:-1]
+            through = None if period.label == previous.label else period.label
+            period = replace(period, label=previous.label, through=through)
+            del runs[-1:]
         runs.append(period)
     known = {} if keep_older else {period.label: period for period in stored}
     return [run for run in runs if not (run.label in known and _growth(known[run.label], run) < 1)]

@@ -80,8 +80,20 @@ def refuse_broken(news: list[Period], stored: list[Period], history: History) ->
         if len(precise) > 1 and original.label != period.label:
             raise TunerError(
                 f"Every reading in {period} equals that in {original}, as when an export is "
-                f"stale, and it would be counted twice. {_OVERRIDE}"
+                f"stale or its dates are respelt, and it would count twice. {_OVERRIDE}"
             )
+
+
+def doubts(names: Names, news: list[Period], stored: list[Period]) -> Iterator[Finding]:
+    """Totals that grow slowly take some rounds to be sure of, and must not pass in silence."""
+    rounds = list({period.label: period for period in stored + news}.values())
+    undeclared = news and names.cumulative is None and all(period.users for period in rounds)
+    if undeclared and 1 < len(rounds) == len(totals.growing_run(rounds)):
+        yield _warning(
+            "Each round so far has more users than the last, and was counted as a separate day. "
+            "If that is right, pass --cumulative no next time; if these are running totals, "
+            "retract all but the first and tell them with --cumulative latest or subtract."
+        )
 
 
 def omissions(

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -60,9 +61,12 @@ def offline(
     prior: Annotated[
         Path | None, typer.Option(help="Write the trials' lifts here, for `tuners init --prior`.")
     ] = None,
+    toml: Annotated[
+        Path | None, typer.Option(help="Write the online study's definition here.")
+    ] = None,
     online: Annotated[
         Texts,
-        typer.Option(metavar="METRIC=NAME", help="For --prior: such as gauc:like=like_rate."),
+        typer.Option(metavar="METRIC=NAME", help="The online name: gauc:like=like_rate."),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -75,11 +79,17 @@ def offline(
 
     goal = _numbers([each if "=" in each else f"{each}=1" for each in maximize], "--maximize")
     names = pairs(online or [], "--online")
-    if prior:  # checked before the search, whose result would otherwise be lost
-        online_names([*Goals.parse(goal, None, guardrail).metrics, *(report or [])], names)
-        check_output(prior)
-        if not prior.parent.is_dir() or prior.is_dir() or prior.resolve() == log.resolve():
-            raise TunerError(f"Cannot write the prior to {prior}. Name a file such as prior.json.")
+    # Checked before the search, whose result would otherwise be lost.
+    goals = Goals.parse(goal, None, guardrail)
+    mapped = online_names([*goals.metrics, *(report or [])], names)
+    if toml and not mapped.keys() & goals.weights.keys():
+        raise TunerError(f"--toml needs the online goal: add --online {goals.metrics[0]}=NAME.")
+    if toml and toml.exists():
+        raise TunerError(f"{toml} is already there, and may have been edited. Name a new file.")
+    for output in filter(None, [prior, toml]):
+        check_output(output)
+        if not output.parent.is_dir() or output.is_dir() or output.resolve() == log.resolve():
+            raise TunerError(f"Cannot write to {output}. Name a new file in a folder that exists.")
     quiet = not sys.stderr.isatty()
     with Progress(console=Console(stderr=True), transient=True, disable=quiet) as progress:
         task = progress.add_task("Reading the log", total=None)
@@ -101,12 +111,15 @@ def offline(
     if prior:
         entries = [{"params": params, "lifts": lifts} for params, lifts in result.prior(names)]
         prior.write_text(json.dumps(entries, indent=2) + "\n", encoding="utf-8")
+    if toml:
+        toml.write_text(result.study_file(names), encoding="utf-8")
     if as_json:
         print_json(result.to_json())
         return
     _print_result(result)
-    if prior:
-        say(f"\nNext: tuners init study.toml feed.db --prior {prior}")
+    if prior or toml:
+        seeded = ["--prior", str(prior)] if prior else []
+        say(f"\nNext: tuners init {shlex.join([str(toml or 'study.toml'), 'feed.db', *seeded])}")
 
 
 def _numbers(options: list[str], flag: str) -> dict[str, float]:

@@ -118,4 +118,4 @@ def _print_round(period: "Period", metrics: list[str]) -> None:
         return f"{mean:.6g}{spread}" + (f" ({lift.mean:+.2f}%)" if lift else "")
 
     rows = [[b or "control", *(cell(b, m) for m in metrics)] for b in sorted(period.readings)]
-    print_table([str(period.label), *metrics], rows)
+    print_table([period.through or period.label or "trial", *metrics], rows)

@@ -29,6 +29,7 @@ SEPARATORS = ",;\t|"
 HEAD_LINES = 50  # the header is looked for among these
 MAX_LINE = 100_000  # characters
 MAX_COLUMNS = 2_000
+BYTES_PER_ROW = 1_000  # times the most rows allowed: the most text that a file may unpack to
 
 
 def read_table(
@@ -76,9 +77,11 @@ class _Request:
         kept = [i for i, title in enumerate(header) if key(title) in self.expected]
         return kept if kept and self.only_expected else list(range(len(header)))
 
-    def check_rows(self, name: str, rows: int) -> None:
+    def check_size(self, name: str, rows: int, size: int = 0) -> None:
         if rows > self.max_rows:
             raise TunerError(f"{name} has over {self.max_rows:,} rows. Export a part of it.")
+        if size > (limit := self.max_rows * BYTES_PER_ROW):
+            raise TunerError(f"{name} holds over {limit // 10**6:,} MB. Export fewer columns.")
 
 
 def _from_text(path: Path, request: _Request) -> Table:
@@ -106,7 +109,7 @@ def _from_text(path: Path, request: _Request) -> Table:
         return "skip" if harmless else "error"
 
     names = [str(position) for position in range(len(header))]
-    batches, rows = [], 0
+    batches, rows, size = [], 0, 0
     try:
         with opener(path, "rb") as stream:
             for batch in pyarrow.csv.open_csv(
@@ -124,8 +127,8 @@ def _from_text(path: Path, request: _Request) -> Table:
                 ),
             ):
                 batches.append(batch)
-                rows += len(batch)
-                request.check_rows(path.name, rows)
+                rows, size = rows + len(batch), size + batch.nbytes
+                request.check_size(path.name, rows, size)
     except pa.ArrowInvalid as problem:
         if "UTF8" in str(problem):
             raise _not_utf8(path) from None
@@ -160,7 +163,7 @@ def _from_workbook(path: Path, request: _Request) -> Table:
             body = rows(sheets[best], request.max_rows + 1) or [[]]
         except Exception as problem:  # openpyxl passes on whatever its zip and XML readers raise
             raise TunerError(f"Cannot read {path}: {problem}. Save it again as xlsx.") from None
-    request.check_rows(path.name, len(body))
+    request.check_size(path.name, len(body))
     if scores[best][0] and scores.count(scores[best]) > 1:
         raise TunerError(f"{path.name} has several sheets of data. Put the rows on one sheet.")
     above = [request.likeness(row) for row in heads[best]].index(scores[best])
@@ -185,7 +188,7 @@ def _from_parquet(path: Path, request: _Request) -> Table:
 
     with path.open("rb") as stream:
         file = pyarrow.parquet.ParquetFile(stream)
-        request.check_rows(path.name, file.metadata.num_rows)
+        request.check_size(path.name, file.metadata.num_rows)
         header = file.schema_arrow.names
         cells = file.read([header[i] for i in request.positions(path.name, header)])
     return Table(path.name, header, cells, np.arange(len(cells)) + 1, unit="row")
@@ -201,7 +204,7 @@ def _from_frame(source: Any, request: _Request) -> Table:
             frame = frame.reset_index(allow_duplicates=True)
     except (ValueError, TypeError) as problem:
         raise TunerError(f"Give a path, a DataFrame or a dict of columns ({problem}).") from None
-    request.check_rows(name, len(frame))
+    request.check_size(name, len(frame))
     header = ["_".join(map(str, t)) if isinstance(t, tuple) else str(t) for t in frame.columns]
     kept = request.positions(name, header)
     columns = [

@@ -17,6 +17,7 @@ _NUMBERS = {
     ".": re.compile(_NUMBER.format(",", ".") + _SUFFIX),
     ",": re.compile(_NUMBER.format(".", ",") + _SUFFIX),
 }
+_DIGITS = re.compile(r"\d{1,18}")
 _DATES = [
     mark.join(order)
     for mark in "/.-"
@@ -74,9 +75,12 @@ def in_time_order(labels: Iterable[str]) -> list[str] | None:
             continue
     if orders:
         return orders[0] if all(order == orders[0] for order in orders) else None
-    if len({re.sub(r"\d{1,18}", "0", label) for label in distinct}) > 1:
+    if len({_DIGITS.sub("0", label) for label in distinct}) > 1:
         return None
-    return sorted(distinct, key=lambda label: [int(n) for n in re.findall(r"\d{1,18}", label)])
+    numbers = {label: list(map(int, _DIGITS.findall(label))) for label in distinct}
+    varying = sum(len(set(place)) > 1 for place in zip(*numbers.values(), strict=True))
+    year_first = all(each and each[0] > 1900 for each in numbers.values())
+    return sorted(distinct, key=numbers.__getitem__) if varying < 2 or year_first else None
 
 
 def _date(text: str, spelling: str) -> datetime:

@@ -20,7 +20,7 @@ Columns: TypeAlias = Mapping[str, Array]
 Weights: TypeAlias = Mapping[str, float]
 Function: TypeAlias = Callable[[Columns, Weights], Any]
 
-_TINY = 1e-300  # a factor of 0 or less counts as this, which puts its item at the bottom
+_TINY = 1e-300  # stands in for a factor of 0, whose logarithm would swallow the other factors
 
 
 @dataclass(frozen=True)
@@ -130,15 +130,19 @@ def power_product(weights: Weights) -> Formula:
 
 
 def shifted_product(weights: Weights, exponents: Weights | None = None) -> Formula:
-    """prod((1 + w * p) ^ a). `exponents` are by column too, and 1 where not given."""
+    """prod((1 + w * p) ^ a), with no factor below 0. `exponents` by column default to 1."""
     w, control = _named("w", weights)
     only_keys(exponents or {}, w, "column in exponents")
     a, powers = _named("a", dict.fromkeys(w, 1.0) | dict(exponents or {}))
+
+    def log_score(data: Columns, params: Weights) -> Any:
+        return sum(params[a[p]] * _log(np.maximum(1 + params[w[p]] * data[p], 0)) for p in w)
+
     return Formula(
-        " * ".join(f"(1 + {w[p]} * {p}) ^ {a[p]}" for p in w),
+        " * ".join(f"max(1 + {w[p]} * {p}, 0) ^ {a[p]}" for p in w),
         tuple(w),
         control | powers,
-        lambda data, params: sum(params[a[p]] * _log(1 + params[w[p]] * data[p]) for p in w),
+        log_score,
         pinned=_first_in_use(powers),
         exponents=frozenset(powers),
         logarithmic=True,
@@ -218,4 +222,4 @@ def _first_in_use(weights: Weights) -> str | None:
 
 
 def _log(factor: Array) -> Array:
-    return np.log(np.maximum(factor, _TINY))
+    return np.log(np.where(factor == 0, _TINY, factor))

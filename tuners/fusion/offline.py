@@ -1,5 +1,6 @@
 """Tune a formula's weights on one part of a log, and judge them on the rest."""
 
+import json
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
@@ -12,7 +13,7 @@ from tuners.fusion.log import Log, read_log
 from tuners.fusion.scorer import Change, Scorer, label_of, percent_lift
 from tuners.goals import Goals, Guardrail
 from tuners.methods import Method
-from tuners.parameters import Float, Int
+from tuners.parameters import Float, Int, parameter_to_json
 from tuners.prediction import Interval
 from tuners.space import Params
 from tuners.study import Goal, Study
@@ -54,8 +55,9 @@ class Offline:
             return "Nothing that was tried beat production's weights."
         if self.gain.low <= 0:
             return "The held-out rows do not show that these weights beat production's."
-        doubt = f" The rows are too few to settle {unclear}." if unclear else ""
-        return f"These weights beat production's on the held-out rows. Test them online.{doubt}"
+        if unclear:
+            return f"These weights improve the goal on the held-out rows, but may break {unclear}."
+        return "These weights beat production's on the held-out rows. Test them online."
 
     def prior(self, names: Mapping[str, str] | None = None) -> list[tuple[Params, Params]]:
         """Every trial's lifts, for `Study(prior=...)`. `names` maps metrics to the online ones."""
@@ -65,6 +67,21 @@ class Offline:
             for trial in self.study.trials
             if trial.state == "done"
         ]
+
+    def study_file(self, names: Mapping[str, str] | None = None) -> str:
+        """TOML that defines the online study with the same weights, ranges and goals."""
+        online, control = online_names(self.held_out, names), self.formula.control
+        goal = {online[m]: weight for m, weight in self.goals.weights.items() if m in online}
+        rails = [
+            str(replace(rail, metric=online[rail.metric]))
+            for rail in self.goals.guardrails
+            if rail.relative and rail.metric in online
+        ]
+        lines = [f"maximize = {_toml(goal)}", f"guardrails = {_toml(rails)}", "", "[parameters]"]
+        for name, parameter in self.study.history.space.parameters.items():
+            settings = parameter_to_json(parameter) | {"control": control[name]}
+            lines.append(f"{_toml(name)} = {_toml(settings)}")
+        return "\n".join(lines) + "\n"
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -156,6 +173,13 @@ def online_names(metrics: Iterable[str], names: Mapping[str, str] | None) -> dic
             f"Two offline metrics stand for the same online one in {online}. Keep one."
         )
     return online
+
+
+def _toml(value: Any) -> str:
+    if not isinstance(value, dict):
+        return json.dumps(value, ensure_ascii=False)
+    entries = [f"{_toml(k)} = {_toml(v)}" for k, v in value.items() if v is not None]
+    return "{ " + ", ".join(entries) + " }"
 
 
 def _as_lift(rail: Guardrail, before: float) -> Guardrail:
