@@ -18,7 +18,7 @@ from tuners.methods import EI, UCB, Thompson, resolve
 from tuners.parameters import Float
 from tuners.plots.acquisition import add_legend, draw_decision, stacked
 from tuners.plots.decision import Decision, decision
-from tuners.plots.style import check_suffix, new_figure
+from tuners.plots.style import check_suffix, new_figure, writing
 from tuners.space import Params
 from tuners.study import Study
 
@@ -106,7 +106,7 @@ def animate_steps(
     walks = _walks(curve, methods, initial, seed)
     figure, writer = new_figure(max(6.4, 3.6 * len(walks)), 4.2), PillowWriter(fps=1)
     frames = list(zip(*(walk.decisions(steps) for walk in walks), strict=True))
-    with writer.saving(figure, Path(path), dpi=80):
+    with writing(path), writer.saving(figure, Path(path), dpi=80):
         for frame in frames:
             figure.clear()
             _grid(walks[0], frame, len(walks), figure)

@@ -1,6 +1,7 @@
 """What all our pictures share: colours, a figure that needs no display, and saving."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 
@@ -49,14 +50,20 @@ def check_suffix(path: str | PathLike[str], known: Iterable[str] | None = None) 
     formats = FigureCanvasBase.get_supported_filetypes() if known is None else known
     if Path(path).suffix.lower().removeprefix(".") not in formats:
         endings = ", ".join(f".{ending}" for ending in known or ("png", "svg", "pdf"))
-        raise TunerError(f"cannot tell the format of {str(path)!r}; end the name in {endings}")
+        raise TunerError(f"Cannot tell the format of {str(path)!r}; end the name in {endings}.")
 
 
 def save(picture: Figure | Axes, path: str | PathLike[str], *, dpi: float = 110) -> None:
     """Write a figure, or the one that holds these axes, in the format that `path` ends in."""
     check_suffix(path)
     figure = picture if isinstance(picture, Figure) else picture.figure.figure
-    try:
+    with writing(path):
         figure.savefig(path, dpi=dpi)
+
+
+@contextmanager
+def writing(path: str | PathLike[str]) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
-        raise TunerError(f"cannot write {str(path)!r}: {error.strerror}") from error
+        raise TunerError(f"Cannot write {str(path)!r}: {error.strerror}.") from error
