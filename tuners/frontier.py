@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 HOLDS = 0.8  # the least chance that the other guardrails all hold
 CAUTION = 1.0  # candidates compete on their means less this many standard deviations
+LEAST_GAIN = 0.02  # of the other metric's range, from one point to the next
 GENERATIONS, PARENTS, CHILDREN = 20, 16, 24
 STEPS = (0.01, 0.15)  # from a parent to its children, as shares of each range
 
@@ -115,7 +116,7 @@ def frontier(
         pool = np.vstack([pool, scored(np.vstack([points[:0], *children]))])
     pool = pool[undominated(pool[:, :2])]
     pool = pool[undominated(pool[:, 2:4])]
-    pool = pool[worthwhile(pool[:, 3])]
+    pool = pool[worthwhile(pool[:, 2:4], pool[:, :2])]
     chosen = pool[evenly(pool[:, 2:4], count), 4:]
 
     found = []
@@ -135,11 +136,17 @@ def undominated(scores: Array) -> Indices:
     return np.asarray(order[second > best_before])
 
 
-def worthwhile(rising: Array) -> list[int]:
-    """The rows that gain at least a fiftieth of the whole rise over the last such row."""
-    kept: list[int] = []
-    for row, value in enumerate(rising):
-        if not kept or value - rising[kept[-1]] > (rising[-1] - rising[0]) / 50:
+def worthwhile(means: Array, cautious: Array) -> list[int]:
+    """A frontier's rows, less those that would pay for a gain too doubtful or too small to matter.
+
+    Each end stops at the first point that is within the doubt about the very best.
+    """
+    if not len(means):
+        return []
+    last = int(np.argmax(means[:, 1] >= cautious[-1, 1]))
+    kept = [min(last, int(np.sum(means[:, 0] >= cautious[0, 0])) - 1)]
+    for row in range(kept[0] + 1, last + 1):
+        if means[row, 1] - means[kept[-1], 1] > LEAST_GAIN * (means[-1, 1] - means[0, 1]):
             kept.append(row)
     return kept
 

@@ -55,7 +55,11 @@ def metric_listing(prediction: "Prediction", goals: Goals | None = None) -> List
 def summary(prediction: "Prediction") -> str:
     """A few lines of plain text."""
     kind = type(prediction).__name__
-    verdict = ": {verdict}. {reason}".format_map(vars(prediction)) if hasattr(prediction, "verdict") else ""
+    verdict = (
+        ": {verdict}. {reason}".format_map(vars(prediction))
+        if hasattr(prediction, "verdict")
+        else ""
+    )
     lines = [kind + verdict, f"  params: {prediction.params}"]
     for metric, mean, ends, role in metric_listing(prediction).rows:
         lines.append(f"  {metric}: {mean}" + f" ({ends})" * bool(ends) + f", {role}" * bool(role))

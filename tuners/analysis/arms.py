@@ -59,9 +59,9 @@ def arms(study: Study) -> list[Arm]:
             name: each for name, each in intervals.items() if not math.isnan(each.mean)
         }
 
-    def rank(arm: Arm) -> tuple[bool, bool, float]:
+    def rank(arm: Arm) -> tuple[bool, bool, bool, float]:
         worth = goal.sign * arm.estimates[goal.name].mean if arm.readings else 0.0
-        return not arm.readings, arm.safety < HOLDS, -worth
+        return not arm.readings, arm.safety < BREAKS, arm.safety < HOLDS, -worth
 
     return sorted(found, key=rank)
 

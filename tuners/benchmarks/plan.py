@@ -13,7 +13,6 @@ from tuners.errors import TunerError
 from tuners.parameters import Float
 from tuners.space import Params
 from tuners.study import Study
-from tuners.wording import counted
 
 DRIFT = 2.0  # percent: the daily swing that all buckets share
 DISTANCE = 0.35  # from the control to the best weights, per weight, in their square roots
@@ -56,12 +55,12 @@ class Setting:
 
     def assumptions(self) -> list[str]:
         guardrails = (
-            f"{counted(self.guardrails, 'guardrail')} may fall {self.tolerance:g}% at most, each "
-            "as noisy as the goal. They conflict with the goal: the best weights use up all that room."
+            f"Each guardrail's metric ({self.guardrails} here) is as noisy as the goal and may "
+            f"fall {self.tolerance:g}% at most. The best weights use up all that room."
         )
         return [
             "The goal is one smooth hill, of random shape. The lift available is its best within "
-            "the guardrails, where a typical weight differs by a factor of about 2.",
+            "the guardrails, where a typical weight is about half or twice the control's.",
             "Each weight may go from 0 to 3 times the control's.",
             *[guardrails] * bool(self.guardrails),
             "Users are assigned afresh every day, so days are independent. Effects are immediate "

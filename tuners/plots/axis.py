@@ -70,6 +70,12 @@ def draw_control(axes: Axes, measure: Measure) -> None:
         axes.axhline(0 if measure.percent else level.mean, color=GREY, linewidth=0.8, zorder=1)
 
 
+def mark_foot(axes: Axes, places: list[float], marker: str, colour: str, name: str) -> None:
+    """Marks along the x axis, which leave the y scale alone."""
+    foot, transform = [0.025] * len(places), axes.get_xaxis_transform()
+    axes.plot(places, foot, marker, color=colour, markersize=5, label=name, transform=transform)
+
+
 def is_wide(measure: Measure, values: Array) -> bool:
     """Whether these want a logarithmic scale."""
     return bool(not measure.percent and values.size and 0 < WIDE * values.min() < values.max())

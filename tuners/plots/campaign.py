@@ -14,6 +14,7 @@ from tuners.plots.axis import (
     is_wide,
     label,
     legend_above,
+    mark_foot,
     name_ticks,
     percent_ticks,
     title_axis,
@@ -90,15 +91,7 @@ def plot_progress(study: Study, *, axes: Axes | None = None) -> Axes:
             found.best_steps, low, high, step=step, color=BLUE, alpha=0.15, linewidth=0
         )
     if len(found.failures):
-        foot = np.full(len(found.failures), 0.02)
-        axes.plot(
-            found.failures,
-            foot,
-            "|",
-            color=VERMILION,
-            label="failed",
-            transform=axes.get_xaxis_transform(),
-        )
+        mark_foot(axes, found.failures.tolist(), "|", VERMILION, "failed")
     draw_control(axes, goal)
     title_axis(axes.yaxis, goal)
     if found.rounds:

@@ -16,7 +16,15 @@ from tuners.errors import TunerError, unknown
 from tuners.frontier import Frontier
 from tuners.measure import Measure
 from tuners.parameters import Choice, Int, Parameter
-from tuners.plots.axis import draw_control, is_wide, label, legend_above, name_ticks, title_axis
+from tuners.plots.axis import (
+    draw_control,
+    is_wide,
+    label,
+    legend_above,
+    mark_foot,
+    name_ticks,
+    title_axis,
+)
 from tuners.plots.style import BLACK, BLUE, GREY, ORANGE, VERMILION, axes_or_new, new_figure
 from tuners.space import flatten
 from tuners.study import Study
@@ -54,6 +62,7 @@ def plot_effects(study: Study, metric: str | None = None) -> Figure:
     figure = new_figure(3.2 * columns, 2.4 * rows)
     for place, effect in enumerate(shown, 1):
         draw_effect(study, metric, effect, shown, figure.add_subplot(rows, columns, place))
+    legend_above(figure.axes[0])
     return figure
 
 
@@ -64,7 +73,7 @@ def plot_effect(
     found = {effect.name: effect for effect in analysis.effects(study, metric)}
     if name not in found:
         raise unknown("varied parameter", name, found)
-    return draw_effect(study, metric, found[name], [found[name]], axes)
+    return legend_above(draw_effect(study, metric, found[name], [found[name]], axes))
 
 
 def leading_effects(study: Study, metric: str | None = None) -> list[Effect]:
@@ -84,14 +93,17 @@ def draw_effect(
         place = _draw_choices(axes, effect, measure.sign, colour)
     else:
         place = _draw_curve(axes, effect, parameter, colour)
-    for params, shade, dashes in ((recommended(study), BLUE, "--"), (space.control, BLACK, ":")):
+    lines = [
+        ("recommended", recommended(study), BLUE, "--"),
+        ("control", space.control, BLACK, ":"),
+    ]
+    for name, params, shade, dashes in lines:
         if params:
-            axes.axvline(
-                place(flatten(params)[effect.name]), color=shade, linestyle=dashes, linewidth=1
-            )
-    unsafe = [place(value) for value in compress(effect.values, effect.breaks)]
-    foot = np.full(len(unsafe), 0.025)
-    axes.plot(unsafe, foot, "s", color=ORANGE, markersize=4, transform=axes.get_xaxis_transform())
+            x = place(flatten(params)[effect.name])
+            axes.axvline(x, color=shade, linestyle=dashes, linewidth=1, label=name)
+    if any(each.breaks.any() for each in beside):
+        unsafe = [place(value) for value in compress(effect.values, effect.breaks)]
+        mark_foot(axes, unsafe, "s", ORANGE, "breach")
     draw_control(axes, measure)
     _fit_effects(axes, measure, beside)
     title_axis(axes.yaxis, measure, longest=18)

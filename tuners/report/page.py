@@ -1,11 +1,11 @@
 """Putting the page together."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -16,8 +16,6 @@ from tuners.plots.style import check_suffix
 from tuners.report import sections
 from tuners.report.pictures import page_style, picture
 from tuners.study import Study
-
-T = TypeVar("T")
 
 _TEMPLATES = Environment(
     loader=PackageLoader("tuners.report"),
@@ -33,8 +31,7 @@ def render(study: Study, title: str | None = None) -> str:
     """The page, with the parts that apply to this study."""
     history = study.history
     with page_style():
-        opening = _if_possible(_opening, study)
-        parts = [_if_possible(section, study) for section in sections.ALL]
+        opening, parts = _opening(study), list(_sections(study))
     return _TEMPLATES.get_template("report.html").render(
         title=title or f"Tuning {', '.join(history.goals.weights)}",
         aim=wording.aim(history.goals),
@@ -42,7 +39,7 @@ def render(study: Study, title: str | None = None) -> str:
         method=history.definition.method["name"],
         written=datetime.now(UTC),
         opening=opening,
-        sections=[part for part in parts if part],
+        sections=parts,
         findings=findings(study),
         has_rounds=any(row.readings and row.round >= 0 for row in history.observations),
         space=wording.space_listing(history.space),
@@ -60,7 +57,10 @@ def write(study: Study, path: str | os.PathLike[str], title: str | None = None) 
 
 
 def _opening(study: Study) -> dict[str, Any]:
-    best, history = study.recommend(), study.history
+    try:
+        best, history = study.recommend(), study.history
+    except TunerError as error:
+        return {"best": None, "why_not": str(error)}
     sides = {"recommended": best.params, "control": history.space.control}
     return {
         "best": best,
@@ -70,8 +70,8 @@ def _opening(study: Study) -> dict[str, Any]:
     }
 
 
-def _if_possible(build: Callable[[Study], T], study: Study) -> T | None:
-    """A part that lacks its data says so with a TunerError, and is left out."""
-    with suppress(TunerError):
-        return build(study)
-    return None
+def _sections(study: Study) -> Iterator[sections.Section]:
+    for build in sections.ALL:
+        with suppress(TunerError):  # the study lacks what this part needs
+            if section := build(study):
+                yield section

@@ -61,8 +61,7 @@ def cost(study: Study) -> Section:
     for measure in Measure.all(study.history):
         with suppress(TunerError):
             each = analysis.traffic_cost(study, measure.metric)
-            name, worst = each.worst_round
-            worst_round = f"{estimate(worst, measure.percent)[0]} ({name})"
+            worst_round = estimate(each.worst_round[1], measure.percent)[0]
             rows.append(
                 [measure.name, estimate_in_full(each.overall, measure.percent), worst_round]
             )
@@ -128,7 +127,7 @@ def effects(study: Study) -> Section | None:
         f"lines), with a 90% band.{control} Grey means that noise alone could explain the effect."
     )
     if any(effect.breaks.any() for effect in shown):
-        text += " An orange strip shows where a guardrail probably breaks."
+        text += " Orange marks show where a guardrail probably breaks."
     if len(shown) < len(analysis.effects(study)):
         text += f" The {len(shown)} most important are drawn."
     thumbnails = [
@@ -150,6 +149,8 @@ def trade_offs(study: Study) -> Section | None:
     if len({rail.metric for rail in study.history.goals.guardrails}) > 1:
         text += f", while the other guardrails are at least {HOLDS:.0%} likely to hold"
     text += ". Crosses are 90% intervals. These are predictions: try a point before shipping it."
+    if any(len(frontier) == 1 for frontier in frontiers):
+        text += " A single point means that the readings show no trade-off so far."
     pictures, tables = [], []
     for frontier in frontiers:
         caption = f"{frontier.goal} against {frontier.metric}"
