@@ -15,6 +15,7 @@ from bayesopt.arrays import Array
 from bayesopt.gp import GP
 
 Score: TypeAlias = Callable[[Array, Array], tuple[Array, Array, Array]]
+SHORTFALL_PRICE = 4.0  # in standard deviations of the objective, per one of a constraint
 LOG_ROOT_TAU = 0.5 * np.log(2 * np.pi)
 
 
@@ -49,6 +50,16 @@ class Problem:
     def log_feasibility(self, points: Array) -> Array:
         chances = (c.log_chance(*c.gp.predict(points))[0] for c in self.constraints)
         return sum(chances, np.zeros(len(points)))
+
+    def worth(self, points: Array, margin: float, caution: float) -> Array:
+        """The objective less `caution` standard deviations, less a heavy price on each constraint
+        that does not hold by `margin` standard deviations."""
+        mean, deviation = self.objective.predict(points)
+        worth = mean - caution * deviation
+        for constraint in self.constraints:
+            mean, deviation = constraint.gp.predict(points)
+            worth -= SHORTFALL_PRICE * np.maximum(0, margin * deviation - constraint.slack(mean))
+        return worth
 
     def believing(self, points: Array) -> Self:
         """With these points under way: nothing is left to learn there."""

@@ -1,11 +1,12 @@
 """A Gaussian process conditioned on noisy observations.
 
-    y_i = f(x_i) + offset[round_i] + noise_i,      f ~ GP(0, kernel)
+    y_i = f(x_i) + offset[round_i] + noise_i,      f ~ GP(trend, kernel)
 
 Each round has an offset of its own, so that what its readings share is never learned as f.
 """
 
-from dataclasses import dataclass, field
+import math
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -15,6 +16,7 @@ from scipy.linalg.lapack import dpotrf, dtrtri
 
 from bayesopt.arrays import Array, Indices, Mask
 from bayesopt.kernels import Kernel
+from bayesopt.trends import Trend, flat
 
 OFFSET_VARIANCE = 100.0  # as good as flat, for values of unit scale
 
@@ -42,7 +44,7 @@ class Data:
     def __len__(self) -> int:
         return len(self.values)
 
-    def __getitem__(self, rows: Indices | Mask) -> Self:
+    def __getitem__(self, rows: Indices | Mask | slice) -> Self:
         return type(self)(*(array[rows] for array in vars(self).values()))
 
     def __add__(self, other: Self) -> Self:
@@ -82,85 +84,131 @@ class Noise:
 
 @dataclass(frozen=True)
 class GP:
-    """The posterior of f. With K = L L' and k = kernel(queries, points):
+    """The posterior of f. With K = L L', k = kernel(queries, points) and r = y - trend(points):
 
-    mean = k K^-1 y,      covariance = kernel(queries, queries) - (k L^-T)(k L^-T)'
+    mean = trend + k K^-1 r,      covariance = kernel(queries, queries) - (k L^-T)(k L^-T)'
     """
 
     kernel: Kernel
     data: Data
     noise: Noise = field(default_factory=Noise)
     counts: Counts | None = None  # lets a sampler use the binomial likelihood itself
+    trend: Trend = flat
 
     @cached_property
     def inverse_factor(self) -> Array:
         """L^-1. Multiplying by it is quicker than solving with L."""
         covariance = self.kernel(self.data.points, self.data.points) + self.data.offsets()
-        factor = cholesky(covariance, self.noise.variances(self.data))
-        return np.asarray(dtrtri(factor, lower=True, overwrite_c=True)[0])
+        return _invert(cholesky(covariance, self.noise.variances(self.data)))
+
+    @cached_property
+    def residuals(self) -> Array:
+        return self.data.values - self.trend(self.data.points)[0]
 
     @cached_property
     def weights(self) -> Array:
-        """K^-1 y."""
-        return self.inverse_factor.T @ (self.inverse_factor @ self.data.values)
+        """K^-1 r."""
+        return self.inverse_factor.T @ (self.inverse_factor @ self.residuals)
 
     @property
     def log_likelihood(self) -> float:
-        """log p(y) = -y' K^-1 y / 2 - log det L - n log(2 pi) / 2."""
-        fit = self.data.values @ self.weights + len(self.data) * np.log(2 * np.pi)
+        """log p(y) = -r' K^-1 r / 2 - log det L - n log(2 pi) / 2."""
+        fit = self.residuals @ self.weights + len(self.data) * np.log(2 * np.pi)
         return float(np.log(self.inverse_factor.diagonal()).sum() - fit / 2)
 
+    @property
+    def typical_noise(self) -> float:
+        """The variance to expect of one more reading."""
+        noise = self.noise.variances(self.data)
+        return float(np.median(noise[noise > 0])) if noise.any() else 0.0
+
     def mean(self, queries: Array) -> Array:
-        return self.kernel(queries, self.data.points) @ self.weights
+        return self._mean(queries, self.kernel(queries, self.data.points))
+
+    def mean_with_gradient(self, queries: Array) -> tuple[Array, Array]:
+        """As a `Trend`, this makes one GP's posterior the prior of another."""
+        cross, pull = self.kernel.with_gradient(queries, self.data.points)
+        trend, trend_gradient = self.trend(queries)
+        return trend + cross @ self.weights, trend_gradient + pull(self.weights)
 
     def predict(self, queries: Array) -> tuple[Array, Array]:
         """The mean and standard deviation of f at each query."""
         cross = self.kernel(queries, self.data.points)
-        return cross @ self.weights, self._deviation(queries, self._whiten(cross))
+        deviation = _deviation(self.kernel.diagonal(queries), self._whiten(cross))
+        return self._mean(queries, cross), deviation
 
     def predict_with_gradients(self, queries: Array) -> tuple[Array, Array, Array, Array]:
         """`predict`, then the gradients of both in the queries, (m, d) each."""
         cross, pull = self.kernel.with_gradient(queries, self.data.points)
+        prior, prior_gradient = self.kernel.diagonal_with_gradient(queries)
+        trend, trend_gradient = self.trend(queries)
         whitened = self._whiten(cross)
-        deviation = self._deviation(queries, whitened)
-        deviation_gradient = -pull(whitened @ self.inverse_factor) / deviation[:, None]
-        return cross @ self.weights, deviation, pull(self.weights), deviation_gradient
+        deviation = _deviation(prior, whitened)
+        half_variance_gradient = prior_gradient / 2 - pull(whitened @ self.inverse_factor)
+        return (
+            trend + cross @ self.weights,
+            deviation,
+            trend_gradient + pull(self.weights),
+            half_variance_gradient / deviation[:, None],
+        )
 
     def joint(self, queries: Array) -> tuple[Array, Array]:
         """The mean and covariance of f over the queries."""
         cross = self.kernel(queries, self.data.points)
         whitened = self._whiten(cross)
-        return cross @ self.weights, self.kernel(queries, queries) - whitened @ whitened.T
+        return self._mean(queries, cross), self.kernel(queries, queries) - whitened @ whitened.T
 
     def believing(self, points: Array) -> Self:
-        """As if f had been read exactly at these points and had equalled its mean there."""
+        """As if f had been read exactly at these points and had equalled its mean there.
+
+        L^-1 grows by a block, which costs n^2 where a new factor would cost n^3.
+        """
         if not len(points):
             return self
-        return type(self)(
-            self.kernel, self.data + Data.of(points, self.mean(points), 0), self.noise
-        )
+        cross = self.kernel(points, self.data.points)
+        whitened, prior = self._whiten(cross), self.kernel(points, points)
+        corner = _invert(cholesky(prior - whitened @ whitened.T, prior=prior.diagonal().max()))
+        size = len(self.data)
+        grown = np.zeros((size + len(points),) * 2, order="F")
+        grown[:size, :size], grown[size:, size:] = self.inverse_factor, corner
+        grown[size:, :size] = -corner @ whitened @ self.inverse_factor
+        data = self.data + Data.of(points, self._mean(points, cross), errors=0)
+        believer = replace(self, data=data, counts=None)
+        weights = np.concatenate([self.weights, np.zeros(len(points))])  # the mean is unchanged
+        vars(believer).update(inverse_factor=grown, weights=weights)
+        return believer
 
     def leave_one_out(self) -> tuple[Array, Array]:
         """The mean and standard deviation of each value, predicted from all the others."""
         precision = np.square(self.inverse_factor).sum(axis=0)
         return self.data.values - self.weights / precision, precision**-0.5
 
+    def _mean(self, queries: Array, cross: Array) -> Array:
+        return self.trend(queries)[0] + cross @ self.weights
+
     def _whiten(self, cross: Array) -> Array:
         return np.asarray(dtrmm(1.0, self.inverse_factor, cross.T, lower=True).T)
 
-    def _deviation(self, queries: Array, whitened: Array) -> Array:
-        prior = self.kernel.diagonal(queries)
-        variance: Array = np.maximum(prior - np.vecdot(whitened, whitened), 1e-16 * prior)
-        return np.sqrt(variance)
 
+def cholesky(covariance: Array, noise: Array | float = 0.0, prior: float = 0.0) -> Array:
+    """The lower factor of covariance + diag(noise), with the least jitter that it needs.
 
-def cholesky(covariance: Array, noise: Array | float = 0.0) -> Array:
-    """The lower factor of covariance + diag(noise), with the least jitter that it needs."""
-    diagonal = covariance.diagonal() + noise
-    for jitter in (1e-14, 1e-12, 1e-10, 1e-8, 1e-6, 1e-4):
+    A posterior covariance carries the rounding error of its `prior` variance, so pass that too.
+    """
+    diagonal, scale = covariance.diagonal() + noise, max(covariance.diagonal().max(), prior)
+    for jitter in (1e-13, 1e-11, 1e-9, 1e-7, 1e-5, 1e-3):
         matrix = covariance.copy()
-        np.fill_diagonal(matrix, diagonal + jitter * covariance.diagonal().max())
+        matrix.flat[:: len(matrix) + 1] = diagonal + jitter * scale
         factor, failed = dpotrf(matrix.T, lower=True, overwrite_a=True)
-        if not failed and np.isfinite(factor[-1, -1]):  # LAPACK lets NaN through
+        if not failed and math.isfinite(factor[-1, -1]):  # LAPACK lets NaN through
             return np.asarray(factor)
     raise np.linalg.LinAlgError("the covariance matrix is not positive definite")
+
+
+def _invert(factor: Array) -> Array:
+    return np.asarray(dtrtri(factor, lower=True, overwrite_c=True)[0])
+
+
+def _deviation(prior: Array, whitened: Array) -> Array:
+    variance: Array = np.maximum(prior - np.vecdot(whitened, whitened), 1e-16 * prior)
+    return np.sqrt(variance)

@@ -4,16 +4,17 @@ from collections.abc import Callable
 
 import numpy as np
 from numpy.random import Generator
-from scipy.optimize import minimize
 
 from bayesopt.acquisition import Acquisition, Problem
 from bayesopt.arrays import Array
+from bayesopt.descent import descend
 from bayesopt.numerics import numerics
 from bayesopt.region import Region, nearest
 
-CANDIDATES = 512
+CANDIDATES = 384
 POLISHED = 4
-POLISH_STEPS = 12
+POLISH_STEPS = 10
+STEP_UNIT = 0.05  # of the box; L-BFGS-B's first step is the whole gradient, in these units
 APART = 0.03  # the least distance between points under way, as a share of the region's diagonal
 
 
@@ -43,30 +44,32 @@ def maximize(acquisition: Acquisition, region: Region, avoid: Array, rng: Genera
 
     candidates = region.candidates(CANDIDATES, rng)
     best = candidates[np.argsort(-scores(candidates))[:POLISHED]]
-    finalists = np.vstack([best, region.snap(polish(acquisition, best, region))])
+    finalists = np.vstack([best, polish(acquisition, best, region)])
     return np.asarray(finalists[np.nan_to_num(scores(finalists), nan=-np.inf).argmax()])
 
 
 def crowding(points: Array, avoid: Array, region: Region) -> Array:
-    """A penalty that outweighs any score, on points too close to one that is under way."""
+    """A penalty that outweighs any score, on points that are spent or too close to `avoid`."""
     gap = APART * np.linalg.norm((region.high - region.low)[region.ordered]) + 1e-6
-    return np.asarray(1e12 * np.maximum(0, 1 - nearest(points, avoid) / gap))
+    closeness = np.maximum(0, 1 - nearest(points, avoid) / gap)
+    return np.asarray(1e12 * (closeness + region.is_spent(points)))
 
 
 def polish(acquisition: Acquisition, starts: Array, region: Region) -> Array:
     """L-BFGS-B on the sum over all the starts, so that they share each step's overhead."""
-    width = (region.high - region.low) * region.ordered
-    safe = np.where(width > 0, width, 1.0)
+    tilt = region.tilt
+    if tilt is not None:
+        starts = region.centre + np.linalg.solve(tilt.T, (starts - region.centre).T).T
+    unit = STEP_UNIT * (region.high - region.low) * region.ordered
 
     def loss(steps: Array) -> tuple[float, Array]:
-        values, gradient = acquisition.with_gradient(starts + width * steps.reshape(starts.shape))
-        return -values.sum(), -(gradient * width).ravel()
+        points = region.place(starts + unit * steps.reshape(starts.shape))
+        values, gradient = acquisition.with_gradient(points)
+        return -values.sum(), -(unit * (gradient if tilt is None else gradient @ tilt.T)).ravel()
 
-    low, high = (((edge - starts) / safe).ravel() for edge in (region.low, region.high))
-    bounds = np.column_stack([np.minimum(low, 0), np.maximum(high, 0)])
-    options = {"maxiter": POLISH_STEPS, "maxfun": POLISH_STEPS, "ftol": 1e-4}
-    found = minimize(
-        loss, np.zeros(starts.size), jac=True, method="L-BFGS-B", bounds=bounds, options=options
+    low, high = ((edge - starts) / np.where(unit, unit, 1) for edge in (region.low, region.high))
+    bounds = np.minimum(low, 0).ravel(), np.maximum(high, 0).ravel()
+    steps, _ = descend(loss, np.zeros(starts.size), bounds, POLISH_STEPS)
+    return region.legal(
+        np.clip(starts + unit * steps.reshape(starts.shape), region.low, region.high)
     )
-    steps = np.nan_to_num(found.x).reshape(starts.shape)
-    return np.asarray(np.clip(starts + width * steps, region.low, region.high))

@@ -18,7 +18,8 @@ class Region:
     """A box, with a `centre` near which half of the candidates fall.
 
     In a mixed space, `snap` moves points onto legal ones, and `ordered` is false on the one-hot
-    coordinates of categories, which are drawn afresh or kept but never nudged.
+    coordinates of categories, which are drawn afresh or kept but never nudged. With a `tilt`, the
+    box is sheared about its centre by that matrix, and then cut to the unit cube.
     """
 
     low: Array
@@ -26,6 +27,8 @@ class Region:
     centre: Array
     ordered: Mask
     snap: Callable[[Array], Array] = np.asarray
+    tilt: Array | None = None
+    spent: Array | None = None  # points that are not worth reading again
 
     @classmethod
     def cube(cls, dims: int) -> Self:
@@ -38,8 +41,15 @@ class Region:
         low, high = np.maximum(self.low, centre - reach), np.minimum(self.high, centre + reach)
         return replace(self, low=low, high=high, centre=centre)
 
+    def place(self, boxed: Array) -> Array:
+        """From points of the upright box to where they really are."""
+        return boxed if self.tilt is None else self.centre + (boxed - self.centre) @ self.tilt
+
+    def legal(self, boxed: Array) -> Array:
+        return self.snap(boxed if self.tilt is None else np.clip(self.place(boxed), 0, 1))
+
     def uniform(self, count: int, rng: Generator) -> Array:
-        return self.snap(self.low + (self.high - self.low) * rng.random((count, len(self.low))))
+        return self._stretch(rng.random((count, len(self.low))))
 
     def nearby(
         self, count: int, rng: Generator, scales: tuple[float, float] = (0.01, 0.3)
@@ -52,19 +62,30 @@ class Region:
             steps *= rng.random((count, dims)) < MOVED / dims
         if not self.ordered.all():
             switch = rng.random((count, dims)) < 0.5 / (~self.ordered).sum()
-            steps = np.where(self.ordered, steps, 0) + np.where(switch & ~self.ordered, 2.0, 0)
-            steps -= 0.5 * self.centre * ~self.ordered  # so that a switch outranks the old choice
-        return self.snap(np.clip(self.centre + steps, self.low, self.high))
+            # The present choice drops to a half, so that a switch outranks it.
+            steps = np.where(self.ordered, steps, 2.0 * switch - 0.5 * self.centre)
+        return self.legal(np.clip(self.centre + steps, self.low, self.high))
 
-    def candidates(self, count: int, rng: Generator) -> Array:
-        return np.vstack([self.uniform(count // 2, rng), self.nearby(count - count // 2, rng)])
+    def candidates(
+        self, count: int, rng: Generator, scales: tuple[float, float] = (0.01, 0.3)
+    ) -> Array:
+        near = self.nearby(count - count // 2, rng, scales)
+        return np.vstack([self.uniform(count // 2, rng), near])
 
     def latin_hypercube(self, count: int, rng: Generator) -> Array:
         """Points that fall one in each of `count` equal slices of every coordinate."""
         slices = rng.permuted(np.tile(np.arange(count), (len(self.low), 1)), axis=1).T
-        return self.snap(
-            self.low + (self.high - self.low) * (slices + rng.random(slices.shape)) / count
-        )
+        return self._stretch((slices + rng.random(slices.shape)) / count)
+
+    def orthogonal(self, count: int, spread: float, rng: Generator) -> Array:
+        """Steps from the centre, balanced and uncorrelated: the best design to learn a slope."""
+        steps = rng.standard_normal((count, len(self.low)))
+        left, _, right = np.linalg.svd(steps - steps.mean(axis=0), full_matrices=False)
+        steps = left[:, : count - 1] @ right[: count - 1]
+        points = self.centre + spread * steps / np.sqrt(np.mean(steps**2))
+        # Reflected, not clipped: from a centre on the boundary, half would not move at all.
+        points = self.high - np.abs(self.high - self.low - np.abs(points - self.low))
+        return self.legal(np.where(self.ordered, points, self.latin_hypercube(count, rng)))
 
     def spread_out(self, count: int, taken: Array, rng: Generator) -> Array:
         """Points far from `taken` and from each other: each the most remote of a few."""
@@ -72,6 +93,18 @@ class Region:
             options = self.uniform(8, rng)
             taken = np.vstack([taken, options[nearest(options, taken).argmax()]])
         return taken[-count:]
+
+    def is_spent(self, points: Array) -> Mask:
+        if self.spent is None:
+            return np.zeros(len(points), dtype=bool)
+        # Equal points have equal projections, and comparing those needs no (m, n) array.
+        direction = np.sin(np.arange(1.0, points.shape[1] + 1) ** 1.5)
+        known = np.sort(self.spent @ direction)
+        edges = np.searchsorted(known, points @ direction + np.array([[-1e-11], [1e-11]]))
+        return np.asarray(edges[0] < edges[1])
+
+    def _stretch(self, unit: Array) -> Array:
+        return self.legal(self.low + (self.high - self.low) * unit)
 
 
 def nearest(points: Array, others: Array) -> Array:

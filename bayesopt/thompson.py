@@ -30,9 +30,10 @@ def draw(
 ) -> Array:
     """`count` joint draws of f over the queries, (count, m), narrowed by `temperature`.
 
-    The values behind the readings are L v, with v ~ N(0, I) a priori. The sampler draws v, and
+    The values behind the readings are trend + L v, with v ~ N(0, I) a priori. The sampler draws v, and
 
-        f(queries) | v ~ N(W v, kernel(queries, queries) - W W'),   W = kernel(queries, points) L^-T
+        f(queries) | v ~ N(trend + W v, kernel(queries, queries) - W W'),
+        W = kernel(queries, points) L^-T
 
     `exact` takes the GP's own closed form, so on counts it means their Gaussian approximation.
     """
@@ -41,8 +42,9 @@ def draw(
     else:
         points, factor, v = _draw_latent(gp, count, rng, sampler, temperature)
         whitened = solve_triangular(factor, gp.kernel(points, queries), lower=True)
-        means, covariance = v @ whitened, gp.kernel(queries, queries) - whitened.T @ whitened
-    factor = cholesky(covariance, 1e-10 * gp.kernel.diagonal(queries))
+        means = gp.trend(queries)[0] + v @ whitened
+        covariance = gp.kernel(queries, queries) - whitened.T @ whitened
+    factor = cholesky(covariance, prior=gp.kernel.diagonal(queries).max())
     return means + temperature * (rng.standard_normal((count, len(queries))) @ factor.T)
 
 
@@ -54,6 +56,7 @@ def _draw_latent(
     noisy = noise > EXACT * gp.kernel.diagonal(gp.data.points)
     order, known = np.argsort(noisy, kind="stable"), int((~noisy).sum())
     data, rows = gp.data[order], order[known:]
+    trend = gp.trend(data.points)[0]
 
     likelihood: Likelihood
     nugget = np.where(noisy, NUGGET * noise, noise)
@@ -67,9 +70,10 @@ def _draw_latent(
 
     factor = cholesky(gp.kernel(data.points, data.points) + data.offsets(), nugget[order])
     v = np.empty((count, len(data)))
-    v[:, :known] = fixed = solve_triangular(factor[:known, :known], data.values[:known], lower=True)
+    residuals = (data.values - trend)[:known]
+    v[:, :known] = fixed = solve_triangular(factor[:known, :known], residuals, lower=True)
     if len(rows):
-        mean = centre + scale * (factor[known:, :known] @ fixed)
+        mean = centre + scale * (trend[known:] + factor[known:, :known] @ fixed)
         target = Latent(likelihood, mean, scale * factor[known:, known:])
         v[:, known:] = cooled(sampler, temperature)(target, count, rng)
     return data.points, factor, v

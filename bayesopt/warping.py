@@ -21,15 +21,29 @@ class Warp(Protocol):
 
 
 @dataclass(frozen=True)
-class Linear:
+class Tamed:
+    """(value - centre) / scale down to -edge, and logarithmic below that.
+
+    One bucket that fell off a cliff then does not flatten the differences between the others.
+    """
+
     centre: float
     scale: float
+    edge: float
 
     def forward(self, values: Array) -> Array:
-        return (values - self.centre) / self.scale
+        straight = np.maximum((values - self.centre) / self.scale, -self.edge)
+        return np.asarray(straight - np.log1p(self._excess(values)))
 
     def backward(self, warped: Array) -> Array:
-        return self.centre + self.scale * warped
+        excess = np.expm1(np.maximum(-warped - self.edge, 0))
+        return np.asarray(self.centre + self.scale * (np.maximum(warped, -self.edge) - excess))
+
+    def slope(self, values: Array) -> Array:
+        return 1 / (abs(self.scale) * (1 + self._excess(values)))
+
+    def _excess(self, values: Array) -> Array:
+        return np.clip((self.centre - values) / self.scale - self.edge, 0, FARTHEST)
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,7 @@ class Proposal:
         self.event: Event = {"type": "ask", "at": time.time()}
         if label is not None:
             self.event["label"] = label
-        again = to_serve_again(history, count) if history.space.control else []
+        again = to_serve_again(history) if history.space.control else []
         wanted = count - len(again)
         if wanted <= len(history.spare):
             points, self.event["taken"] = list(islice(history.spare, wanted)), wanted

@@ -16,7 +16,7 @@ from tuners.checking import finite, mapping, only_keys, whole
 from tuners.errors import TunerError
 from tuners.parameters import Choice, Float, Int, Parameter, Simplex, plain
 
-KNEE = 0.3  # in a control study, weights above this share of the control's are compared by ratio
+KNEE = 0.25  # in a control study, weights above this share of the control's are compared by ratio
 SHARE_UNITS = 10**6  # shares are whole millionths, so they still sum to 1 once printed
 
 

@@ -125,6 +125,9 @@ class History:
 
     def table(self, start: int = 0) -> Table:
         """The observations from row `start` on, so that a method can read only what is new."""
+        return self._table(start) if start else self.cached("table", lambda: self._table(0))
+
+    def _table(self, start: int) -> Table:
         rows = self.observations[start:]
         ids = [row.trial for row in rows]
         readings = [

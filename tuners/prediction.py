@@ -82,7 +82,8 @@ def predict(history: History, params: Params) -> Prediction:
                 lifts[metric] = Interval(*model.lift(values).tolist())
     better = None
     if history.space.control:
-        better = 0.0 if is_control else _chance(Constraint(objective, 0.0), point)
+        above = 0.0 if is_control else _chance(Constraint(objective, 0.0), point)
+        better = surrogate.chance_of_any_effect * above
     guardrails = {
         str(rail): None if constraint is None else _chance(constraint, point)
         for rail, constraint in surrogate.guardrails.items()

@@ -13,11 +13,12 @@ from scipy.special import logit
 
 from bayesopt.arrays import Array, Indices
 from bayesopt.gp import Counts, Data
-from bayesopt.warping import Linear, LogGap, LogOdds, Warp
+from bayesopt.warping import LogGap, LogOdds, Tamed, Warp
 from tuners.history import CONTROL, NO_ROUND, Column, Table
 
 DIGITS = 7  # data are rounded, so that a change of units or level cannot change a proposal
 PRECISE = 0.1  # a control reading within this relative error stands for its round's level
+CLIFF = 8.0  # a loss of more than this many typical differences from control is tamed
 STRAIGHT = 30.0  # a bend that leaves all but outliers as they are
 
 
@@ -59,10 +60,9 @@ def relative(table: Table, column: Column, sign: int, control: Array) -> Scaled:
         scaled = _relative_rates(table, column, sign, rounds)
     else:
         level, column = levelled(table, column)
-        differences = column.means - level.mean
-        scale = sign * (_spread(differences, column.errors) or abs(level.mean) or 1.0)
-        data = _data(table, differences / scale, column.errors / scale, rounds)
-        scaled = Scaled(data, Linear(level.mean, scale), level)
+        warp = _tamed(column, level, sign)
+        errors = column.errors * warp.slope(column.means)
+        scaled = Scaled(_data(table, warp.forward(column.means), errors, rounds), warp, level)
     return replace(scaled, data=scaled.data + Data.of(control[None], np.zeros(1), errors=0))
 
 
@@ -89,6 +89,15 @@ def weighted_sum(terms: Iterable[tuple[float, Column]]) -> Column:
     weights, columns = zip(*terms, strict=True)
     means, errors, _ = np.moveaxis(np.array(columns), 1, 0) * np.array(weights)[:, None]
     return Column(means.sum(axis=0), np.hypot.reduce(errors, initial=0), np.nan * means[0])
+
+
+def _tamed(column: Column, level: Level, sign: int) -> Tamed:
+    gains = sign * (column.means - level.mean)
+    sizes = np.abs(gains[gains != 0])
+    typical = float(np.median(sizes)) if len(sizes) else abs(level.mean) or 1.0
+    edge = CLIFF * max(typical, float(gains.max()) / 2, np.median(np.nan_to_num(column.errors)))
+    scale = _spread(np.maximum(gains, -edge), column.errors) or typical
+    return Tamed(level.mean, sign * scale, edge / scale)
 
 
 def _level(table: Table, column: Column) -> Level:

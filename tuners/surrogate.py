@@ -6,32 +6,38 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from scipy.special import expit
 
 from bayesopt.acquisition import Constraint, Problem
 from bayesopt.arrays import Array, Indices
-from bayesopt.fitting import Fit, LogNormal, Priors, fit
+from bayesopt.evidence import log_bayes_factor
+from bayesopt.fitting import Fit, LogNormal, Priors, fit, guided, sample_rows, without_outliers
 from bayesopt.gp import GP, Data
-from bayesopt.kernels import squared_distances
 from bayesopt.numerics import numerics
 from bayesopt.region import Region
+from bayesopt.trends import Trend, dome, flat, plus
 from bayesopt.warping import Warp
 from tuners import scaling
 from tuners.errors import TunerError, unknown
 from tuners.goals import Guardrail
-from tuners.history import CONTROL, Column, History, Table
+from tuners.history import CONTROL, Column, History
+from tuners.results import best_row, goal_column, informative_rows
 from tuners.scaling import Level, Scaled
 
 BENDS = (0.1, 1.0, scaling.STRAIGHT)
 MOST_ROWS = 1000
+WARM_EVALUATIONS = 6
 Z90 = 1.6449
+DOME = 3.0  # production weights were chosen with care, so distant ones are a priori worse
 
-PLAIN = Priors()
+SEARCH = Priors(quadratic=LogNormal(1.0, 3.0))
+# A week of noisy buckets says little about hyperparameters, so these priors are firm.
 LIFTS = Priors(
-    lengthscale=LogNormal(0.35, 0.5),
-    variance=LogNormal(3.0, 1.5),
+    lengthscale=LogNormal(0.75, 0.4),
+    variance=LogNormal(20.0, 1.2),
     unknown_noise=LogNormal(0.1, 2.0),
-    extra_noise=LogNormal(0.003, 2.0),
-    level=1000.0,
+    extra_noise=LogNormal(0.005, 2.0),
+    level=1e4,  # as good as flat, so that the exact zero at the control says nothing else
 )
 FAILURES = Priors(LogNormal(0.2, 0.7), LogNormal(1.0, 0.5), unknown_noise=LogNormal(0.01, 2.0))
 
@@ -70,13 +76,14 @@ class Surrogate:
         history: History,
         rows: Indices | None = None,
         starts: Mapping[str, Any] | None = None,
+        priors: Priors = SEARCH,
         bends: Sequence[float] = BENDS,
     ) -> None:
         self.history, self.goals, self.space = history, history.goals, history.space
-        self.starts, self.bends = starts or {}, bends
+        self.starts, self.priors, self.bends = starts or {}, priors, bends
         self.fits: dict[str, Any] = {}
         self._models: dict[str, Model | None] = {}
-        table = history.cached("table", history.table)
+        table = history.table()
         if rows is None and len(table.trials) > MOST_ROWS:
             rows = informative_rows(history, MOST_ROWS)
         self.table = table if rows is None else table.rows(rows)
@@ -92,14 +99,14 @@ class Surrogate:
             raise unknown("metric", metric, {*self.goals.metrics, *self.history.metrics})
         if metric not in self._models:
             column, sign = self.table.column(metric), self.goals.direction(metric)
-            self._models[metric] = self._fit(f"metric {metric}", column, sign)
+            self._models[metric] = self._fit(column, sign, {metric: sign})
         return self._models[metric]
 
     @cached_property
     def goal(self) -> Model | None:
         if self.goals.sole:
             return self.model(self.goals.sole)
-        return self._fit("goal", goal_column(self.history, self.table), 1)
+        return self._fit(goal_column(self.history, self.table), 1, self.goals.weights)
 
     @cached_property
     def guardrails(self) -> dict[Guardrail, Constraint | None]:
@@ -112,6 +119,13 @@ class Surrogate:
             raise TunerError(f"There is no result for the goal ({self.goals}) yet; tell one first.")
         constraints = [*self.guardrails.values(), self._success()]
         return Problem(self.goal.gp, [c for c in constraints if c is not None])
+
+    @cached_property
+    @numerics()
+    def chance_of_any_effect(self) -> float:
+        """That the parameters move the goal at all, from even odds."""
+        data = self.problem.objective.data
+        return float(expit(log_bayes_factor(data[sample_rows(data, 300)])))
 
     def _constraint(self, rail: Guardrail) -> Constraint | None:
         model = self.model(rail.metric)
@@ -129,87 +143,79 @@ class Surrogate:
         if not failed.any():
             return None
         data = Data.of(self.table.points, np.where(failed, -1.0, 1.0))
-        return Constraint(self._tuned("success", data, FAILURES).gp, 0.0)
+        priors = FAILURES._replace(frame=self.priors.frame)
+        return Constraint(fit(data, priors, evaluations=10).gp, 0.0)
 
     @numerics()
-    def _fit(self, name: str, column: Column, sign: int) -> Model | None:
+    def _fit(self, column: Column, sign: int, weights: Mapping[str, float]) -> Model | None:
+        """`weights` say which sum of metrics the column is, signed so that more is better."""
         read = np.flatnonzero(np.isfinite(column.means))
         if not len(read):
             return None
         table, column = self.table.rows(read), column.rows(read)
         if self.space.control:
             scaled = scaling.relative(table, column, sign, self.history.points([CONTROL])[0])
-            gp = self._tuned(name, scaled.data, LIFTS).gp
+            gp = self._lifts(scaled.data, weights)
         else:
+            name = " + ".join(weights)
             scaled, gp = self._warped(
                 name, lambda bend: scaling.absolute(table, column, sign, bend)
             )
         return Model(replace(gp, counts=scaled.counts), scaled.warp, scaled.level)
 
+    def _lifts(self, data: Data, weights: Mapping[str, float]) -> GP:
+        control = self.history.points([CONTROL])[0]
+        watched = weights.keys() <= set(self.goals.metrics)  # else it has no better or worse
+        trend = dome(control, self.space.ordered, DOME) if watched else flat
+        gp = fit(data, LIFTS._replace(trend=trend)).gp
+        if guide := _offline_guide(self.history, weights, data.points):
+            gp = fit(data, LIFTS._replace(trend=guided(gp, guide, 0.5, 0.7))).gp
+        return without_outliers(gp)
+
     def _warped(self, name: str, scale: Callable[[float], Scaled]) -> tuple[Scaled, GP]:
         """The warp under which the readings are likeliest. Choosing is slow, so a choice lasts."""
-        start, size = self.starts.get(name), len(self.history.observations)
-        chosen = start and size < start["until"]
-        options = []
-        for bend in [start["bend"]] if start and chosen else self.bends:
+        earlier, size = self.starts.get(name), len(self.history.observations)
+
+        def attempt(bend: float, start: Array | None) -> tuple[float, float, Scaled, Fit]:
             scaled = scale(bend)
-            fitted = self._tuned(name, scaled.data, PLAIN)
-            options.append((fitted.gp.log_likelihood + scaled.log_jacobian, bend, scaled, fitted))
-        _, bend, scaled, fitted = max(options, key=lambda option: option[0])
-        until = start["until"] if start and chosen else size + 5 + size // 10
-        self.fits[name] = {"theta": fitted.theta.round(4).tolist(), "bend": bend, "until": until}
+            evaluations = 15 if start is None else WARM_EVALUATIONS
+            fitted = fit(scaled.data, self.priors, start, evaluations)
+            share = min(1.0, 200 / len(scaled.data))
+            return fitted.log_posterior + share * scaled.log_jacobian, bend, scaled, fitted
+
+        if earlier and size < earlier["until"]:
+            attempts, until = (
+                [attempt(earlier["bend"], np.array(earlier["start"]))],
+                earlier["until"],
+            )
+        else:
+            # One fit from scratch as well, so that a poor local optimum cannot last.
+            attempts = [
+                attempt(earlier["bend"] if earlier else self.bends[len(self.bends) // 2], None)
+            ]
+            start = np.array(earlier["start"]) if earlier else attempts[0][3].start
+            attempts += [attempt(bend, start) for bend in self.bends]
+            until = size + 5 + size // 10
+        _, bend, scaled, fitted = max(attempts, key=lambda attempt: attempt[0])
+        self.fits[name] = {"start": fitted.start.round(3).tolist(), "bend": bend, "until": until}
         return scaled, fitted.gp
 
-    def _tuned(self, name: str, data: Data, priors: Priors) -> Fit:
-        start = self.starts.get(name)
-        fitted = fit(data, priors, np.array(start["theta"]), 6) if start else fit(data, priors)
-        self.fits[name] = {"theta": fitted.theta.round(4).tolist()}
-        return fitted
 
-
-def goal_column(history: History, table: Table) -> Column:
-    """The goal for each row, signed so that more is better. With a control, a sum is of lifts."""
-    terms = []
-    for metric, weight in history.goals.weights.items():
-        column = table.column(metric)
-        read = np.flatnonzero(np.isfinite(column.means))
-        if history.space.control and len(read):
-            level, levelled = scaling.levelled(table.rows(read), column.rows(read))
-            unit = abs(level.mean) / 100 or 1.0
-            column.means[read] = (levelled.means - level.mean) / unit
-            column.errors[read] = levelled.errors / unit
-        terms.append((weight, column))
-    return scaling.weighted_sum(terms)
-
-
-def best_row(history: History, *, with_control: bool = True) -> int | None:
-    """The observation with the best reading among those that come nearest to every guardrail."""
-    table = history.cached("table", history.table)
-    goal = goal_column(history, table).means
-    shortfall = np.zeros(len(goal))
-    for rail in history.goals.guardrails:
-        means = table.column(rail.metric).means
-        if not rail.relative and np.isfinite(means).any():
-            gaps = np.maximum(0, rail.sign * (rail.bound - means))
-            shortfall += np.nan_to_num(gaps / (np.nanmax(gaps) or 1.0), nan=1e-9)
-    for row in np.lexsort((-goal, shortfall)).tolist():
-        trial_id = int(table.trials[row])
-        eligible = history.space.allows(history.params(trial_id)) if trial_id else with_control
-        if eligible and np.isfinite(goal[row]):
-            return int(row)
-    return None
-
-
-def informative_rows(history: History, count: int) -> Indices:
-    """The latest rounds; or else the rows nearest the best, and an even sample of the others."""
-    table = history.cached("table", history.table)
-    size, best = len(table.trials), best_row(history)
-    if history.rounds or best is None or size <= count:
-        return np.arange(size)[-count:]
-    by_distance = np.argsort(squared_distances(table.points, table.points[[best]])[:, 0])
-    near, far = by_distance[: count // 2], np.sort(by_distance[count // 2 :])
-    sample = far[np.linspace(0, len(far) - 1, count - len(near)).astype(int)]
-    return np.union1d(np.concatenate([near, sample]), np.flatnonzero(table.trials == CONTROL))
+def _offline_guide(history: History, weights: Mapping[str, float], served: Array) -> Trend | None:
+    """The offline lifts, smoothed, and scaled like the online values: to unit spread."""
+    known = [
+        (history.space.encode(params), sum(w * lifts[metric] for metric, w in weights.items()))
+        for params, lifts in history.definition.prior
+        if weights.keys() <= lifts.keys()
+    ]
+    if not known:
+        return None
+    points, values = map(np.array, zip(*known, strict=True))
+    data = Data.of(points, values / (np.abs(values).mean() or 1.0))
+    data = data[sample_rows(data, 300)] + Data.of(history.points([CONTROL]), np.zeros(1), errors=0)
+    model = fit(data, Priors(unknown_noise=LogNormal(1e-3, 3.0))).gp
+    spread = float(model.mean(served).std())
+    return plus(flat, 1 / spread, model.mean_with_gradient) if spread > 1e-9 else None
 
 
 def whole_region(history: History) -> Region:

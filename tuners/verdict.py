@@ -1,69 +1,91 @@
-"""The best candidate, and whether to ship it. It is the same whichever method did the search."""
+"""Whether to ship the best candidate. docs/verdicts.md gives the rules and how well they hold."""
 
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 import numpy as np
 
-from bayesopt.arrays import Array
+from bayesopt.acquisition import Constraint
 from bayesopt.numerics import numerics
-from tuners.errors import TunerError
 from tuners.history import History
+from tuners.incumbent import SAFE, incumbent
 from tuners.prediction import Prediction, predict
 from tuners.space import Params
-from tuners.surrogate import Surrogate, best_row, whole_region
+from tuners.surrogate import Surrogate, whole_region
 
 Verdict: TypeAlias = Literal["ship", "confirm", "continue", "keep control"]
 
+SURE = 0.96  # it takes a Bayes factor of 24, which at most one A/A test in 24 ever reaches
+HOPELESS = 0.1
+FEWEST_ROUNDS = 4
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, repr=False)
 class Recommendation(Prediction):
     verdict: Verdict
     reason: str  # one plain sentence
     trial: int | None  # the latest trial that served these very parameters
 
 
-def incumbent(history: History) -> tuple[Params, int | None]:
-    return history.cached("incumbent", lambda: _incumbent(history))
-
-
-@numerics()
-def _incumbent(history: History) -> tuple[Params, int | None]:
-    problem = Surrogate.of(history).problem
-    if not history.space.control:
-        row = best_row(history)
-        if row is None:
-            raise TunerError("No result lies within the space yet; ask for a trial and tell it.")
-        trial_id = history.observations[row].trial
-        return history.params(trial_id), trial_id
-
-    def worth(points: Array) -> Array:
-        return problem.objective.mean(points) * np.exp(problem.log_feasibility(points))
-
-    rng, region = np.random.default_rng(0), whole_region(history)
-    ids = [trial.id for trial in history.trials if trial.state == "done"]
-    points = history.points(ids)
-    best = worth(points).argmax()
-    near = region.around(points[best]).nearby(1000, rng)
-    if worth(near).max() > 1.05 * worth(points).max():
-        return history.space.decode(near[worth(near).argmax()]), None
-    return history.params(ids[best]), ids[best]
-
-
 def recommend(history: History) -> Recommendation:
     params, trial = incumbent(history)
     prediction = predict(history, params)
-    good = (prediction.chance_better or 0) > 0.99 and all(
-        (chance or 0) > 0.8 for chance in prediction.guardrails.values()
-    )
-    verdict: Verdict = ("ship" if trial else "confirm") if good else "continue"
-    return Recommendation(**vars(prediction), verdict=verdict, reason=verdict, trial=trial)
+    verdict, reason = _judge(history, prediction, trial)
+    if verdict == "keep control":
+        prediction, trial = predict(history, history.space.control or {}), None
+    return Recommendation(**vars(prediction), verdict=verdict, reason=reason, trial=trial)
 
 
-def to_serve_again(history: History, count: int) -> list[Params]:
+def to_serve_again(history: History) -> list[Params]:
     """The incumbent, if the verdict waits on a reading of it that is not yet under way."""
-    if not history.space.control or Surrogate.of(history).goal is None:
+    if Surrogate.of(history).goal is None:
         return []
-    best = recommend(history)
-    waiting = any(trial.params == best.params for trial in history.pending.values())
-    return [best.params] if best.verdict == "confirm" and not waiting else []
+    params, trial = incumbent(history)
+    if trial or any(pending.params == params for pending in history.pending.values()):
+        return []
+    return [params] if _judge(history, predict(history, params), trial)[0] == "confirm" else []
+
+
+def _judge(history: History, best: Prediction, trial: int | None) -> tuple[Verdict, str]:
+    doubt = _guardrail_doubt(best)
+    if best.chance_better is None:
+        plain = f"Trial {trial} is the best so far; with no control, there is nothing to beat."
+        return "continue", doubt or plain
+    if best.chance_better >= SURE and not doubt:
+        holding = " and hold the guardrails" if best.guardrails else ""
+        if trial:
+            return "ship", f"These values beat the control{holding}, and ran as trial {trial}."
+        claim = f"These values should beat the control{holding}"
+        return "confirm", f"{claim}, but have not been served; the next ask includes them."
+    if _is_hopeless(history):
+        return "keep control", "Nothing tried or nearby is likely to beat the control safely."
+    if Surrogate.of(history).chance_of_any_effect < SURE:
+        return "continue", doubt or "The differences in the goal so far could still be noise."
+    return "continue", doubt or "The best candidate is not yet clearly better than the control."
+
+
+def _guardrail_doubt(best: Prediction) -> str | None:
+    for rail, chance in best.guardrails.items():
+        if chance is None:
+            return f"The guardrail {rail} has no readings, so it cannot be said to hold."
+        if chance < 1 - SAFE:
+            return f"Nothing feasible has been found: the best candidate breaks {rail}."
+        if chance < SAFE:
+            return f"The guardrail {rail} is only {chance:.0%} likely to hold."
+    return None
+
+
+@numerics()
+def _is_hopeless(history: History) -> bool:
+    """Whether a fair search has left no point likely to gain even one bucket's standard error."""
+    surrogate, space = Surrogate.of(history), history.space
+    problem = surrogate.problem
+    gp = problem.objective
+    rounds, arms = len(np.unique(gp.data.rounds)) - 1, len(np.unique(gp.data.points, axis=0))
+    if rounds < FEWEST_ROUNDS or arms < min(space.size, 5 * len(space.axes) + 5):
+        return False
+    region = whole_region(history).around(np.array(space.encode(incumbent(history).params)), 0.2)
+    points = np.vstack([gp.data.points, region.candidates(300, np.random.default_rng(0))])
+    gains = Constraint(gp, gp.typical_noise**0.5).chance(points)
+    chances = gains * np.exp(problem.log_feasibility(points))
+    return bool(surrogate.chance_of_any_effect * chances.max() < HOPELESS)

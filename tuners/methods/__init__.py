@@ -17,6 +17,7 @@ from tuners.methods.cem import CEM
 from tuners.methods.ei import EI
 from tuners.methods.ga import GA
 from tuners.methods.grid import Grid
+from tuners.methods.ids import IDS
 from tuners.methods.protocol import Method
 from tuners.methods.pso import PSO
 from tuners.methods.random import Random
@@ -28,6 +29,7 @@ METHODS: dict[str, Any] = {
     "thompson": Thompson,
     "ei": EI,
     "ucb": UCB,
+    "ids": IDS,
     "cem": CEM,
     "ga": GA,
     "pso": PSO,
@@ -40,6 +42,7 @@ __all__ = [
     "CEM",
     "EI",
     "GA",
+    "IDS",
     "METHODS",
     "PSO",
     "UCB",

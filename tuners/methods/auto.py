@@ -7,7 +7,7 @@ from numpy.random import Generator
 from bayesopt.arrays import Array
 from tuners.history import History, Memo
 from tuners.methods.ei import EI
-from tuners.methods.thompson import Thompson
+from tuners.methods.ids import IDS
 
 
 @dataclass(frozen=True)
@@ -15,5 +15,5 @@ class Auto:
     def propose(
         self, history: History, count: int, rng: Generator, memo: Memo
     ) -> tuple[Array, Memo]:
-        method = Thompson() if history.space.control else EI()
+        method = IDS() if history.space.control else EI()
         return method.propose(history, count, rng, memo)

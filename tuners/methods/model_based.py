@@ -1,39 +1,49 @@
-"""What the GP methods share: the first points, and which model and region a step uses."""
+"""What the GP methods share: which model and which region each step uses."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
 from bayesopt.arrays import Array
-from bayesopt.kernels import squared_distances
+from bayesopt.fitting import Priors
+from bayesopt.locality import neighbourhood, updated_steepness
 from bayesopt.numerics import numerics
 from bayesopt.region import Region
 from tuners.checking import whole
 from tuners.history import History, Memo
+from tuners.incumbent import peak
+from tuners.methods.opening import first_points
+from tuners.results import best_row, goal_column, informative_rows
 from tuners.scaling import STRAIGHT
-from tuners.surrogate import BENDS, Surrogate, best_row, goal_column, informative_rows, whole_region
-from tuners.verdict import incumbent
+from tuners.surrogate import BENDS, SEARCH, Surrogate, whole_region
 
-FIRST_RADIUS = 0.15
-TRUST_RADIUS = 0.2
-GLOBAL_ROWS = 256
+TRUST_RADIUS = 0.3
+MOST_ROWS = 200  # in one step's model
+MOST_TILTED = 16  # dimensions; beyond that a local model has too few points to find a valley
+NOISY = 0.1  # a local model whose values are this much noise has nothing to add
 
 
 class Step(NamedTuple):
-    """The model and region from which the next points are chosen."""
+    """The model and region from which the next points are chosen, and the memo after it."""
 
     surrogate: Surrogate
     region: Region
     pending: Array
-    scope: str  # which entry of the memo keeps its fits
+    memo: Memo
 
 
 @dataclass(frozen=True, kw_only=True)
 class ModelBased(ABC):
-    initial: int | None = None  # results to gather before the model decides; by default 2d
+    """With a control, each step keeps to a trust region, so that no bucket strays far.
+
+    Without one, most steps refine the best point with a local model, and the rest look everywhere.
+    """
+
+    initial: int | None = None  # results to gather before the model decides
     plain: bool = False  # the textbook method: one GP over the whole space, with no warping
 
     def __post_init__(self) -> None:
@@ -47,49 +57,69 @@ class ModelBased(ABC):
     def propose(
         self, history: History, count: int, rng: Generator, memo: Memo
     ) -> tuple[Array, Memo]:
-        step = self.plan(history, memo)
-        if step is None:
-            return self._first_points(history, count, rng), memo
-        points = self.select(step, count, rng)
-        return points, memo if history.space.control else memo | {step.scope: step.surrogate.fits}
+        points = np.empty((0, history.space.dims))
+        turns = Counter(self._is_local(history, ahead) for ahead in range(count))
+        for local, share in turns.items():
+            step = self.plan(history, memo, local)
+            if step is None:
+                return first_points(history, count, self._initial(history), rng), memo
+            step = step._replace(pending=np.vstack([step.pending, points]))
+            points, memo = np.vstack([points, self.select(step, share, rng)]), step.memo
+        return points, memo
 
-    def plan(self, history: History, memo: Memo) -> Step | None:
-        """None while there are too few results to model."""
-        table, region = history.cached("table", history.table), whole_region(history)
-        goal = goal_column(history, table).means
-        read = np.isfinite(goal)
-        if not read.any() or read[table.trials > 0].sum() < self._initial(history):
+    @numerics()
+    def plan(self, history: History, memo: Memo, local: bool | None = None) -> Step | None:
+        """The next step, or None while there are too few results to model."""
+        table, region = history.table(), whole_region(history)
+        goal = goal_column(history, table).means[table.trials > 0]
+        read = goal[np.isfinite(goal)]
+        if len(read) < self._initial(history) or (len(read) > 1 and not np.ptp(read)):
             return None
         pending = history.points(list(history.pending))
+        if not history.noisy:
+            region = replace(region, spent=table.points)
         if history.space.control:
-            centre = np.array(history.space.encode(incumbent(history)[0]))
-            region = region.around(centre, np.inf if self.plain else TRUST_RADIUS)
-            return Step(Surrogate.of(history), region, pending, "global")
-        best = best_row(history)
-        centre = region.centre if best is None else table.points[best]
-        neighbours = 5 * history.space.dims
-        if self.plain or history.noisy or len(goal) < neighbours or len(history.trials) % 3 == 0:
-            rows, bends = (
-                informative_rows(history, GLOBAL_ROWS),
-                [STRAIGHT] if self.plain else BENDS,
-            )
-            surrogate = Surrogate(history, rows, memo.get("global"), bends)
-            return Step(surrogate, region.around(centre), pending, "global")
-        rows = np.argsort(squared_distances(table.points, centre[None])[:, 0])[:neighbours]
-        radius = np.abs(table.points[rows] - centre).max() / 2
-        surrogate = Surrogate(history, rows, memo.get("local"))
-        return Step(surrogate, region.around(centre, radius), pending, "local")
+            region = region.around(peak(history, 0.0), np.inf if self.plain else TRUST_RADIUS)
+            return Step(Surrogate.of(history), region, pending, memo)
+        if (best := best_row(history)) is not None:
+            region = region.around(table.points[best])
+        if self._is_local(history) if local is None else local:
+            step = _local_step(history, region, pending, memo)
+            if step.surrogate.goal and step.surrogate.goal.gp.typical_noise < NOISY:
+                return step
+            memo = step.memo
+        rows = informative_rows(history, MOST_ROWS)
+        priors, bends = (Priors(), [STRAIGHT]) if self.plain else (SEARCH, BENDS)
+        surrogate = Surrogate(history, rows, memo.get("global"), priors, bends)
+        return Step(surrogate, region, pending, memo | {"global": surrogate.fits})
 
     def _initial(self, history: History) -> int:
         return self.initial or (3 if history.space.control else min(2 * history.space.dims, 20) + 1)
 
-    def _first_points(self, history: History, count: int, rng: Generator) -> Array:
-        region = whole_region(history)
-        if history.space.control:
-            region = region.around(region.centre, FIRST_RADIUS)
-        if history.trials:
-            return region.spread_out(count, history.points(range(1, len(history.trials) + 1)), rng)
-        if history.space.control:
-            return region.latin_hypercube(count, rng)
-        design = region.latin_hypercube(max(count, self._initial(history)) - 1, rng)
-        return np.vstack([region.centre, design])
+    def _is_local(self, history: History, ahead: int = 0) -> bool:
+        """Three steps in four; but only one in four once the best point has long stood still."""
+        dims = int(history.space.ordered.sum())
+        if self.plain or history.rounds or history.space.control or not dims:
+            return False
+        if len(history.observations) < max(3 * dims, 8) or best_row(history) is None:
+            return False
+        fourth = (len(history.trials) + ahead) % 4 == 0
+        return fourth == (_staleness(history) > 4 * dims + 10)
+
+
+def _local_step(history: History, region: Region, pending: Array, memo: Memo) -> Step:
+    dims = int(region.ordered.sum())
+    steepness = np.array(memo["steepness"]) if memo.get("steepness") else None
+    reach = 0.5 * 0.88 ** min(_staleness(history), 10)
+    count = min(max(7 * dims, 12), MOST_ROWS)
+    rows, frame, box = neighbourhood(history.table().points, region, count, reach, steepness)
+    surrogate = Surrogate(history, rows, memo.get("local"), SEARCH._replace(frame=frame))
+    if surrogate.goal and 1 < dims <= MOST_TILTED:
+        steepness = updated_steepness(steepness, surrogate.goal.gp, region.ordered)
+    kept = None if steepness is None else steepness.round(5).tolist()
+    return Step(surrogate, box, pending, memo | {"local": surrogate.fits, "steepness": kept})
+
+
+def _staleness(history: History) -> int:
+    """How many results have come since the best one."""
+    return len(history.observations) - 1 - (best_row(history) or 0)

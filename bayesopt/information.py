@@ -1,0 +1,72 @@
+"""Information-directed sampling (Russo and Van Roy, 2018): learn the most per unit of regret.
+
+Thompson sampling serves a point because it may be the best. This serves a point because reading it
+tells the plausible best points apart, and costs little. With best_s the best candidate under
+draw s, and gap(x) the mean shortfall from it, each pick minimises
+
+    gap(x)^2 / information(x),    information(x) = var_s cov(f(best_s), f(x)) / (var f(x) + noise)
+
+where the information is summed over the objective and the constraints that bind.
+"""
+
+import numpy as np
+from numpy.random import Generator
+
+from bayesopt.acquisition import SHORTFALL_PRICE, Problem
+from bayesopt.arrays import Array, Indices
+from bayesopt.gp import GP
+from bayesopt.maximize import crowding
+from bayesopt.numerics import numerics
+from bayesopt.region import Region
+from bayesopt.thompson import draw
+
+DRAWS = 64
+
+
+class _Uncertainty:
+    """One GP's covariance over the candidates, as readings are planned."""
+
+    def __init__(self, gp: GP, points: Array) -> None:
+        self.mean, self.covariance = gp.joint(points)
+        self.noise = gp.typical_noise + 1e-9
+
+    def information(self, best: Indices) -> Array:
+        rows = self.covariance[best]
+        return np.asarray(rows.var(axis=0) / (np.abs(self.covariance.diagonal()) + self.noise))
+
+    def read(self, index: int) -> None:
+        row = self.covariance[index]
+        self.covariance -= np.outer(row, row / (abs(row[index]) + self.noise))
+
+
+@numerics()
+def directed_batch(
+    problem: Problem, region: Region, candidates: Array, count: int, pending: Array, rng: Generator
+) -> Array:
+    points = np.vstack([candidates, pending])
+    worth = draw(problem.objective, points, DRAWS, rng)
+    for constraint in problem.constraints:
+        slack = constraint.slack(draw(constraint.gp, points, DRAWS, rng))
+        worth -= SHORTFALL_PRICE * np.maximum(0, -slack)
+    best = worth.argmax(axis=1)
+    gap = (worth.max(axis=1, keepdims=True) - worth).mean(axis=0) + 1e-9
+
+    sources = [(1.0, _Uncertainty(problem.objective, points))]
+    for constraint in problem.constraints:
+        source = _Uncertainty(constraint.gp, points)
+        # A constraint is worth learning as far as it binds at the plausible best points.
+        deviation = np.abs(source.covariance.diagonal()) ** 0.5
+        if binding := float((constraint.slack(source.mean) < deviation)[best].mean()):
+            sources.append((binding, source))
+
+    picks = list(range(len(candidates), len(points)))
+    crowded, planned = crowding(points, pending, region), 0
+    for _ in range(count):
+        for index in picks[planned:]:
+            for _, source in sources:
+                source.read(index)
+        planned = len(picks)
+        information = sum(weight * source.information(best) for weight, source in sources)
+        picks.append(int(np.lexsort((gap**2 / (information + 1e-30), crowded))[0]))
+        crowded += crowding(points, points[picks[-1:]], region)
+    return points[picks[-count:]]

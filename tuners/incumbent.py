@@ -1,0 +1,102 @@
+"""The best candidate so far. It depends on the results alone, whichever method did the search."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtri
+
+from bayesopt.acquisition import Problem
+from bayesopt.arrays import Array, Mask
+from bayesopt.numerics import numerics
+from tuners.errors import TunerError
+from tuners.history import History
+from tuners.results import best_row
+from tuners.space import Params
+from tuners.surrogate import Surrogate, whole_region
+
+SAFE = 0.8  # a guardrail counts as holding from this chance on
+CAUTION = 0.5  # a candidate is judged this many standard deviations below its expected goal
+CLEARLY = 0.5  # a challenger must lead by this many of its standard deviations
+HEADROOM = 0.1  # a challenger's extra margin, so that one more reading seldom makes it unsafe
+
+
+class Incumbent(NamedTuple):
+    params: Params
+    trial: int | None  # the latest trial that served these very parameters
+
+
+def incumbent(history: History) -> Incumbent:
+    choose = _beside_control if history.space.control else _among_trials
+    return history.cached("incumbent", lambda: choose(history))
+
+
+@numerics()
+def peak(history: History, margin: float) -> Array:
+    """The worthiest point of the whole space, with guardrails held by `margin` deviations."""
+    problem, region = Surrogate.of(history).problem, whole_region(history)
+    rng = np.random.default_rng(history.definition.seed)
+
+    def worthiest(points: Array) -> Array:
+        return np.asarray(points[problem.worth(points, margin, CAUTION).argmax()])
+
+    best = worthiest(region.snap(problem.objective.data.points))
+    for scale in (0.08, 0.04, 0.02, 0.01):
+        nearby = region.around(best).nearby(150, rng, (scale / 2, 2 * scale))
+        best = worthiest(np.vstack([best, nearby]))
+    return best
+
+
+@numerics()
+def _beside_control(history: History) -> Incumbent:
+    """The best arm that was served, unless new parameters are clearly better or alone are safe."""
+    problem, space, margin = Surrogate.of(history).problem, history.space, ndtri(SAFE)
+    served = _served(history)
+    challenger = space.decode(peak(history, margin + HEADROOM))
+    known = [space.control, *(t.params for t in history.trials if t.state in ("done", "failed"))]
+    gaps = np.array([space.encode(params) for params in known if params]) - space.encode(challenger)
+    new = np.abs(gaps).max(axis=1, initial=0).min() > 1e-6
+    options = [Incumbent(history.params(i), i) for i in served]
+    options += [Incumbent(challenger, None)] if new or not options else []
+    points = np.array([space.encode(option.params) for option in options])
+    worth = problem.worth(points, margin, CAUTION)
+    if new:
+        worth[-1] -= CLEARLY * problem.objective.predict(points[-1:])[1][0]
+    safe = _safe(problem, points) & (problem.objective.mean(points) > 0)
+    return options[int(np.lexsort((-worth, ~safe))[0])]
+
+
+@numerics()
+def _among_trials(history: History) -> Incumbent:
+    """The best reading, unless the model puts it down to luck."""
+    surrogate = Surrogate.of(history)
+    problem, row = surrogate.problem, best_row(history)
+    if row is None:
+        raise TunerError("No result lies within the space yet; ask for a trial and tell it.")
+    luckiest = history.observations[row].trial
+    guarded = {rail.metric for rail in history.goals.guardrails}
+    modelled = set(surrogate.table.trials.tolist()).intersection(_served(history))
+    ids = [luckiest, *(i for i in sorted(modelled) if guarded <= history.trial(i).readings.keys())]
+    points = history.points(ids)
+    mean, deviation = problem.objective.predict(points)
+    worth = mean - CAUTION * deviation
+    if not history.noisy:  # the noise is only the model's guess, and may be mere roughness
+        worth[0] += CLEARLY * deviation[0]
+    safe = _safe(problem, points, 0.5)
+    chosen = ids[int(np.lexsort((-worth, ~safe))[0])] if safe.any() else luckiest
+    return Incumbent(history.params(chosen), chosen)
+
+
+def _safe(problem: Problem, points: Array, chance: float = SAFE) -> Mask:
+    holds = [constraint.chance(points) >= chance for constraint in problem.constraints]
+    return np.asarray(np.all([np.ones(len(points), dtype=bool), *holds], axis=0))
+
+
+def _served(history: History) -> list[int]:
+    """The latest trial of each distinct, allowed arm other than the control, unless it failed."""
+    space = history.space
+    latest = {space.key(t.params): t for t in history.trials if t.state in ("done", "failed")}
+    return [
+        trial.id
+        for trial in latest.values()
+        if trial.state == "done" and trial.params != space.control and space.allows(trial.params)
+    ]

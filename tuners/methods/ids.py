@@ -1,0 +1,19 @@
+"""Information-directed sampling: serve the buckets that teach the most for the least harm."""
+
+from dataclasses import dataclass
+
+from numpy.random import Generator
+
+from bayesopt.arrays import Array
+from bayesopt.information import directed_batch
+from tuners.methods.model_based import ModelBased, Step
+
+CANDIDATES = 200
+
+
+@dataclass(frozen=True)
+class IDS(ModelBased):
+    def select(self, step: Step, count: int, rng: Generator) -> Array:
+        candidates = step.region.candidates(max(CANDIDATES, 3 * count), rng, (0.05, 0.35))
+        problem = step.surrogate.problem
+        return directed_batch(problem, step.region, candidates, count, step.pending, rng)

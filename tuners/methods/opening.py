@@ -1,0 +1,37 @@
+"""The points that a GP method tries before it has a model."""
+
+import numpy as np
+from numpy.random import Generator
+
+from bayesopt.arrays import Array
+from tuners.history import History
+from tuners.surrogate import whole_region
+
+FIRST_SPREAD = 0.1  # of the first buckets around the control, per coordinate
+
+
+def first_points(history: History, count: int, design_size: int, rng: Generator) -> Array:
+    region = whole_region(history)
+    taken = history.points(range(1, len(history.trials) + 1))[-500:]
+    if history.space.control:
+        if len(taken) > design_size and not history.pending:  # all flat or failed: look further
+            return region.spread_out(count, taken, rng)
+        # A whole design at once, so that buckets asked for one by one are balanced too.
+        points = region.orthogonal(count if count > 2 else 8, FIRST_SPREAD, rng)
+        towards = _offline_best(history) - region.centre
+        return region.snap(points + np.linspace(1, 0, len(points))[:, None] * towards)
+    if len(taken):
+        return region.spread_out(count, taken, rng)
+    design = region.latin_hypercube(max(count, design_size) - 1, rng)
+    return np.vstack([region.centre, design])
+
+
+def _offline_best(history: History) -> Array:
+    """The prior's best parameters among those that keep the % guardrails; else the control."""
+    goals, best, most = history.goals, history.space.control or {}, 0.0
+    for params, lifts in history.definition.prior:
+        gain = sum(weight * lifts.get(metric, 0) for metric, weight in goals.weights.items())
+        rails = (rail for rail in goals.guardrails if rail.relative and rail.metric in lifts)
+        if gain > most and all(r.sign * (lifts[r.metric] - r.bound) >= 0 for r in rails):
+            best, most = params, gain
+    return np.array(history.space.encode(best))
