@@ -88,27 +88,22 @@ def kills(place, short):
     """Two writers at a time, so that one meets the lock and half-made commit of the other."""
     count, study, rng = 20 if short else 1000, place.study(), random.Random(0)
 
-    def work(started):
-        study.history  # noqa: B018  (connects)
-        started.send(None)
+    def work():
         while True:
             place.step(study)
 
-    def start():
-        ours, theirs = FORK.Pipe()
-        process = fork(lambda: work(theirs))
-        assert ours.poll(60), "a writer could not open the study"
-        return process
-
-    writers = [start()]
+    writers = [fork(work)]
     for number in range(count):
-        writers += [start()] if number < count - 1 else []
+        writers += [fork(work)] if number < count - 1 else []
+        signed = place.receipts.stat().st_size
+        while place.receipts.stat().st_size == signed and all(w.is_alive() for w in writers):
+            time.sleep(0.002)
         time.sleep(rng.uniform(0, 0.04))
         victim = writers.pop(rng.randrange(len(writers)))
         victim.kill()
         victim.join()
         assert victim.exitcode == -9, "a writer met an error"
-        if number % 20 == 0:
+        if number % 100 == 99:
             study.history  # noqa: B018  (catches up, so that the next forks start warm)
     place.step(study)
     trials, told = place.audit()
@@ -119,17 +114,24 @@ def kills(place, short):
 def crowd(place, short):
     """The processes also race to create the study."""
     processes, steps = (8, 5) if short else (32, 50)
+    longest = FORK.Value("d", 0)
 
     def work():
         study = place.study()
         for _ in range(steps):
+            start = time.perf_counter()
             place.step(study)
+            with longest.get_lock():
+                longest.value = max(longest.value, time.perf_counter() - start)
 
     seconds = together(processes, work)
     trials, told = place.audit()
     assert len(trials) == told == processes * steps
     assert len({loss(trial.params) for trial in trials}) == told, "a point was handed out twice"
-    return f"{processes} processes, {told} results in {seconds:.1f} s, none lost, no error"
+    return (
+        f"{processes} processes, {told} results in {seconds:.1f} s, none lost, no error; "
+        f"the longest step took {longest.value:.1f} s"
+    )
 
 
 def slow_asks(place, short):

@@ -24,6 +24,5 @@ search = SearchCV(
 search.fit(X_train, y_train)
 
 print("best parameters:", search.best_params_)
-print(
-    f"accuracy: {search.best_score_:.3f} cross-validated, {search.score(X_test, y_test):.3f} held out"
-)
+print(f"cross-validated accuracy: {search.best_score_:.3f}")
+print(f"held-out accuracy: {search.score(X_test, y_test):.3f}")

@@ -127,6 +127,7 @@ class Database:
                 connection = self.engine.connect()
             except sql.exc.OperationalError:
                 if time.monotonic() >= deadline:
+                    self._patience = 0  # it is down, so the calls that clean up need not wait too
                     raise
                 time.sleep(0.2)
             else:

@@ -65,9 +65,9 @@ class Pool:
         for future, task in list(self._busy.items()):
             if future.done() or time.monotonic() >= task.deadline:
                 outcome = self._settle(future, task)
-                del self._busy[future]
                 if task.trial is not None:
                     yield task.trial, outcome
+                del self._busy[future]  # only now, or Ctrl-C while it is stored would lose it
 
     def run_alone(self, trial_id: int, params: Params) -> Any:
         while not self.free:

@@ -93,7 +93,7 @@ def _parameter_column(name: str, settings: list[dict[str, Any]]) -> Any:
     values = {row: params[name] for row, params in enumerate(settings) if name in params}
     numeric = all(isinstance(value, int | float | np.number) for value in values.values())
     dtype = np.array(list(values.values())).dtype if numeric else np.dtype(object)
-    column = np.ma.masked_all(len(settings), dtype)
+    column = np.ma.MaskedArray(np.empty(len(settings), dtype), mask=True)
     for row, value in values.items():
         column[row] = value
     return column

@@ -38,7 +38,7 @@ def _to_range(given: Any) -> Range:
         return Range(kind(given.low, given.high, log=given.prior == "log-uniform"))
     if _is_bounds(given):
         kind = Int if all(isinstance(end, Integral) for end in given[:2]) else Float
-        return Range(kind(*given[:2], log="log-uniform" in given))
+        return Range(kind(given[0], given[1], log="log-uniform" in given))
     if isinstance(given, range) and given:
         ends = given[0], given[-1]
         return Range(Int(min(ends), max(ends), step=abs(given.step)))
