@@ -28,7 +28,7 @@ from tuners.methods.ranking import Ranking
 from tuners.surrogate import whole_region
 
 PATH_DECAY = 0.3  # c
-MOST_FULL = 100  # coordinates; a larger full covariance costs more to store than it can teach
+MOST_FULL = 50  # coordinates; a larger full covariance costs more to store than it can teach
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from tuners.plots.style import BLACK, BLUE, GREY, ORANGE, axes_or_new, new_figur
 from tuners.study import Study
 
 POPULATIONS = ("cem", "ga", "pso")
-SIZE = 14  # the same for every method, so that a column stands for the same number of trials
+SIZE = 20  # the same for every method, so that a column stands for the same number of trials
 GRID = 90
 
 
@@ -106,7 +106,7 @@ def _draw_surface(surface: Function, axes: Axes) -> None:
         axes.contourf(x, y, margins, [-np.inf, 0], colors="0.92", zorder=0)
         axes.fill([], [], color="0.92", label="infeasible")
     star: dict[str, Any] = {"color": ORANGE, "markeredgecolor": BLACK, "markeredgewidth": 0.5}
-    axes.plot(*surface.argmin, "*", markersize=13, label="minimum", **star)
+    axes.plot(*surface.argmin, "*", markersize=12, zorder=3, label="minimum", **star)
 
 
 def _plane(study: Study, names: Sequence[str] | None) -> Sequence[str]:
