@@ -30,7 +30,8 @@ def draw(
 ) -> Array:
     """`count` joint draws of f over the queries, (count, m), narrowed by `temperature`.
 
-    The values behind the readings are trend + L v, with v ~ N(0, I) a priori. The sampler draws v, and
+    The values behind the readings are trend + L v, with v ~ N(0, I) a priori. The sampler
+    draws v, and
 
         f(queries) | v ~ N(trend + W v, kernel(queries, queries) - W W'),
         W = kernel(queries, points) L^-T

@@ -42,10 +42,9 @@ def test_no_successes_in_forty_get_the_binomial_likelihood(name):
     assert stats.kstest(draws, lambda f: np.interp(f, grid, cumulative)).statistic < 0.03
 
 
-def campaign(name, reading):
-    study = Study(
-        {"x": Float(0, 1)}, maximize="y", method=Thompson(sampler=name, temperature=1), seed=0
-    )
+def campaign(name, reading, **settings):
+    method = Thompson(sampler=name, temperature=1, **settings)
+    study = Study({"x": Float(0, 1)}, maximize="y", method=method, seed=0)
     for x in np.linspace(0, 1, 9):
         study.add({"x": x}, reading(0.2 * np.exp(-(((x - 0.7) / 0.2) ** 2))))
     return study
@@ -79,7 +78,8 @@ def test_the_samplers_draw_decides_the_proposal(monkeypatch, reading):
             return np.tile(np.linalg.solve(target.design, values), (count, 1))
 
         monkeypatch.setitem(SAMPLERS, "laplace", rigged)
-        assert campaign("laplace", reading).ask().params["x"] == pytest.approx(x, abs=0.04)
+        study = campaign("laplace", reading, plain=True)  # one GP, with its rows in order
+        assert study.ask().params["x"] == pytest.approx(x, abs=0.04)
 
 
 def test_counts_beside_a_control_reach_the_sampler(monkeypatch):
