@@ -29,7 +29,7 @@ def line(axes, label):
     return next(each for each in axes.lines if each.get_label() == label)
 
 
-@pytest.mark.parametrize("method", ["ei", "ucb", "thompson"])
+@pytest.mark.parametrize("method", ["ei", "ucb", "thompson", "ids"])
 def test_each_step_shows_the_model_that_chose(method):
     walk = Walk("forrester", method, initial=1, seed=0)
     steps = walk.decisions(4)
@@ -38,7 +38,7 @@ def test_each_step_shows_the_model_that_chose(method):
         x, y, _ = step.observed
         assert y == pytest.approx([walk.truth({"x": at}) for at in x], abs=1e-4)
         assert len(x) == count
-        if method == "thompson":
+        if method in ("thompson", "ids"):
             assert step.score.sum() == pytest.approx(1)
         else:
             chosen = step.score[step.x == step.next["x"]][0]

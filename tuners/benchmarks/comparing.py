@@ -29,7 +29,7 @@ from tuners.telling import MOST_TRIALS
 if TYPE_CHECKING:
     import pandas as pd
 
-DEFAULT_METHODS = ("ei", "thompson", "cem", "ga", "pso", "random")
+DEFAULT_METHODS = ("auto", "thompson", "cem", "ga", "pso", "random")
 DEFAULT_PROBLEMS = ("branin", "hartmann6", "feed")
 MOST_RUNS = 100_000
 

@@ -75,7 +75,7 @@ def _readings(history: History, rows: Sequence[int], metric: str) -> tuple[Array
 
 def _lifts(history: History, metric: str) -> tuple[Array, Array]:
     """For every row, the gain on its round's control in percent, or else on its round's mean."""
-    table = history.cached("table", history.table)
+    table = history.table()
     column = table.column(metric)
     means, errors, _ = column
     read = np.flatnonzero(np.isfinite(means))

@@ -10,7 +10,7 @@ from matplotlib.gridspec import SubplotSpec
 
 from bayesopt.arrays import Array
 from tuners.errors import TunerError
-from tuners.methods import EI, UCB, Thompson
+from tuners.methods import EI, UCB
 from tuners.plots.axis import label, title_axis
 from tuners.plots.decision import Decision, decision
 from tuners.plots.style import BLACK, BLUE, GREEN, GREY, ORANGE, VERMILION, new_figure, tidy
@@ -20,7 +20,8 @@ from tuners.study import Study
 Truth: TypeAlias = Callable[[Params], float]
 
 BINS = 40
-SCORES = {EI: "expected\nimprovement", UCB: "confidence\nbound", Thompson: "chance of\nbeing best"}
+SCORES = {EI: "expected\nimprovement", UCB: "confidence\nbound"}
+CHANCE = "chance of\nbeing best"
 
 
 def plot_acquisition(
@@ -107,12 +108,13 @@ def _draw_model(found: Decision, truth: Truth | None, axes: Axes) -> None:
 
 def _draw_score(found: Decision, axes: Axes) -> None:
     x, score = found.x, found.score
-    if isinstance(found.method, Thompson):
+    name = next((text for kind, text in SCORES.items() if isinstance(found.method, kind)), CHANCE)
+    if name == CHANCE:
         score = _binned(score)
     # A guardrail's penalty has no bottom, and would flatten the rest.
     base = max(score.min(), 7 * np.median(score) - 6 * score.max())
     base = base if isinstance(found.method, UCB) else 0
-    step: Any = "mid" if isinstance(found.method, Thompson) or len(x) < BINS else None
+    step: Any = "mid" if name == CHANCE or len(x) < BINS else None
     axes.fill_between(x, base, score, color=GREEN, alpha=0.45, linewidth=0, step=step)
     axes.plot(x, score, color=GREEN, linewidth=1, drawstyle="steps-mid" if step else "default")
     axes.set_ylim(base, base + 1.1 * (score.max() - base or 1))
@@ -121,7 +123,6 @@ def _draw_score(found: Decision, axes: Axes) -> None:
         height = axes.get_xaxis_transform()
         axes.fill_between(x, 0, 1, ~found.allowed, transform=height, label="not searched", **shade)
     axes.set(xlabel=label(found.name, 40), yticks=[])
-    name = next(text for kind, text in SCORES.items() if isinstance(found.method, kind))
     axes.set_ylabel(name, fontsize="small")
 
 

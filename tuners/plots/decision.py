@@ -8,6 +8,7 @@ import numpy as np
 from bayesopt.acquisition import Problem, expected_improvement, upper_confidence_bound
 from bayesopt.arrays import Array, Mask
 from bayesopt.numerics import numerics
+from bayesopt.region import Region
 from bayesopt.samplers import SAMPLERS
 from bayesopt.thompson import draw
 from tuners.asking import Proposal
@@ -15,7 +16,7 @@ from tuners.axes import RangeAxis
 from tuners.errors import TunerError, unknown
 from tuners.history import History
 from tuners.measure import Measure
-from tuners.methods import EI, UCB, Auto, Thompson, resolve
+from tuners.methods import EI, IDS, UCB, Auto, Thompson, resolve
 from tuners.methods.model_based import ModelBased
 from tuners.space import Params
 from tuners.study import Study
@@ -37,7 +38,7 @@ class Decision:
     x: Array
     interval: Array  # rows mean, low, high
     draws: Array
-    score: Array  # the acquisition; higher is better
+    score: Array  # EI or UCB, and for the others the chance of being best; higher is better
     allowed: Mask  # inside the region that the method searched
     observed: Array  # rows x, y, and the distance from the line in the unit cube
 
@@ -66,23 +67,25 @@ def decision(study: Study, name: str | None = None, method: Any = None) -> Decis
     grid = {axis.decode([place], 0) for place in np.linspace(0, 1, POINTS).tolist()}
     x = sorted({*grid, chosen[name]})
     points = np.tile(through, (len(x), 1))
-    points[:, column] = along = np.array([axis.encode(value)[0] for value in x])
-    allowed = (step.region.low[column] - 1e-9 <= along) & (along <= step.region.high[column] + 1e-9)
+    points[:, column] = [axis.encode(value)[0] for value in x]
+    allowed = _inside(step.region, points)
     allowed[x.index(chosen[name])] = True
 
     model, problem = step.surrogate.goal, step.surrogate.problem
     measure = Measure(history, history.goals.sole, model)
-    if isinstance(chooser, Thompson):
-        draws, score = _chance_of_best(chooser, problem, points, allowed, rng)
-    else:
+    if isinstance(chooser, EI | UCB):
         draws = draw(model.gp, points, SHOWN_DRAWS, rng)
         score = _score(chooser, problem.believing(step.pending), points)
+    else:
+        draws, score = _chance_of_best(chooser, problem, points, allowed, rng)
 
-    data = model.gp.data
+    table = step.surrogate.table
+    readings = measure.readings(table).means
+    seen = table.points[np.isfinite(readings)]
     observed = [
-        _values(history, name, data.points[:, column]),
-        measure.shown(model.warp.backward(data.values)),
-        np.linalg.norm(np.delete(data.points - through, column, axis=1), axis=1),
+        _values(history, name, seen[:, column]),
+        readings[np.isfinite(readings)],
+        np.linalg.norm(np.delete(seen - through, column, axis=1), axis=1),
     ]
     return Decision(
         method=chooser,
@@ -107,16 +110,24 @@ def _score(method: ModelBased, problem: Problem, points: Array) -> Array:
 
 
 def _chance_of_best(
-    method: Thompson, problem: Problem, points: Array, allowed: Mask, rng: np.random.Generator
+    method: ModelBased, problem: Problem, points: Array, allowed: Mask, rng: np.random.Generator
 ) -> tuple[Array, Array]:
     """Draws of the goal, and the share of them in which each point is the best feasible one."""
-    settings = COUNTED_DRAWS, rng, SAMPLERS[method.sampler], method.temperature
+    thompson = method if isinstance(method, Thompson) else Thompson(temperature=1)
+    settings = COUNTED_DRAWS, rng, SAMPLERS[thompson.sampler], thompson.temperature
     draws = draw(problem.objective, points, *settings)
     shortfall = np.tile(np.where(allowed, 0, np.inf), (len(draws), 1))
     for constraint in problem.constraints:
         shortfall += np.maximum(0, -constraint.slack(draw(constraint.gp, points, *settings)))
     winners = np.lexsort((-draws, shortfall))[:, 0]
     return draws, np.bincount(winners, minlength=len(points)) / len(draws)
+
+
+def _inside(region: Region, points: Array) -> Mask:
+    if region.tilt is not None:
+        points = region.centre + np.linalg.solve(region.tilt.T, (points - region.centre).T).T
+    within = (region.low - 1e-9 <= points) & (points <= region.high + 1e-9)
+    return np.asarray(within[:, region.ordered].all(axis=1))
 
 
 def _values(history: History, name: str, coordinates: Array) -> Array:
@@ -137,8 +148,8 @@ def _line(history: History, name: str | None) -> str:
 
 def _model_based(method: Any, history: History) -> ModelBased:
     if isinstance(method, Auto):
-        method = Thompson() if history.space.control else EI()
-    if not isinstance(method, EI | UCB | Thompson):
+        method = IDS() if history.space.control else EI()
+    if not isinstance(method, ModelBased):
         raise TunerError(
             f"{type(method).__name__} has no acquisition to draw. To see what one would choose, "
             "pass method='ei', 'ucb' or 'thompson' (--method)."

@@ -59,6 +59,6 @@ def plot_regrets(comparison: Comparison) -> Figure:
         axes = plot_regret(comparison, problem, axes=figure.add_subplot(rows, columns, place))
         axes.legend().remove()
     handles, names = axes.get_legend_handles_labels()
-    across = max(1, 34 * max(2, columns) // (6 + max(map(len, names))))
+    across = max(1, 38 * max(2, columns) // (6 + max(map(len, names))))
     figure.legend(handles, names, loc="outside lower center", ncols=across, frameon=False)
     return figure

@@ -14,7 +14,9 @@ from matplotlib.figure import Figure
 from tuners.benchmarks.functions import Function, function
 from tuners.checking import whole
 from tuners.errors import TunerError
-from tuners.methods import EI, UCB, Thompson, resolve
+from tuners.history import Trial
+from tuners.methods import resolve
+from tuners.methods.model_based import ModelBased
 from tuners.parameters import Float
 from tuners.plots.acquisition import add_legend, draw_decision, stacked
 from tuners.plots.decision import Decision, decision
@@ -38,7 +40,7 @@ class Walk:
                 "ackley-1, levy-1 or rastrigin-1."
             )
         chooser = resolve(method)
-        if not isinstance(chooser, EI | UCB | Thompson):
+        if not isinstance(chooser, ModelBased):
             raise TunerError(
                 f"{type(chooser).__name__} has no acquisition; use ei, ucb or thompson."
             )
@@ -46,8 +48,11 @@ class Walk:
         space = {"x": Float(*self.curve.bounds[0])}
         self.study = Study(space, maximize=GOAL, method=chooser, seed=seed)
         self._rng = np.random.default_rng(seed)
-        for _ in range(initial):
-            self._advance()
+        # Not the centre: it is the peak of several curves, and leaves the next step a coin toss.
+        first = self.study.history.space.decode([self._rng.uniform(0.1, 0.9)])
+        self._run(self.study.add(first))
+        for _ in range(initial - 1):
+            self._run(self.study.ask())
 
     def truth(self, params: Params) -> float:
         return -float(self.curve.formula(np.array([params["x"]])))
@@ -56,12 +61,11 @@ class Walk:
         found = []
         for _ in range(whole(steps, "steps", 1, MOST_STEPS)):
             found.append(decision(self.study))
-            self._advance()
+            self._run(self.study.ask())
         return found
 
-    def _advance(self) -> None:
-        trial, error = self.study.ask(), self.curve.noise
-        value = self.truth(trial.params)
+    def _run(self, trial: Trial) -> None:
+        value, error = self.truth(trial.params), self.curve.noise
         self.study.tell(trial.id, (self._rng.normal(value, error), error) if error else value)
 
 

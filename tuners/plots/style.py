@@ -21,7 +21,7 @@ PURPLE = "#CC79A7"
 YELLOW = "#F0E442"
 BLACK = "#000000"
 GREY = "#7F7F7F"
-COLOURS = (BLUE, ORANGE, GREEN, VERMILION, SKY, PURPLE, BLACK, YELLOW)
+COLOURS = (BLUE, ORANGE, GREEN, VERMILION, SKY, PURPLE, BLACK, GREY)  # yellow is too pale for lines
 
 
 def new_figure(width: float = 6.4, height: float = 4.0) -> Figure:
