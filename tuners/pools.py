@@ -17,6 +17,7 @@ from tuners.space import Params
 
 THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 LONGEST_WAIT = 1.0  # seconds; on Windows a wait holds back Ctrl-C
+START_COST = 0.1  # CPU-seconds, roughly, for a new process
 
 
 class Task(NamedTuple):
@@ -58,10 +59,10 @@ class Pool:
         """The outcome of a task that is done or overdue. Its worker is freed or replaced."""
         raise NotImplementedError
 
-    def collect(self) -> Iterator[tuple[int, Any]]:
+    def collect(self, longest: float = LONGEST_WAIT) -> Iterator[tuple[int, Any]]:
         """Wait for news, then give the outcomes by trial id. A worker coming free is news too."""
         deadline = min((task.deadline for task in self._busy.values()), default=0)
-        wait(self._busy, max(0, min(deadline - time.monotonic(), LONGEST_WAIT)), FIRST_COMPLETED)
+        wait(self._busy, max(0, min(deadline - time.monotonic(), longest)), FIRST_COMPLETED)
         for future, task in list(self._busy.items()):
             if future.done() or time.monotonic() >= task.deadline:
                 outcome = self._settle(future, task)
@@ -138,12 +139,14 @@ class OwnProcesses(Pool):
         chosen = any(name in os.environ for name in THREAD_LIMITS)
         self._environment = {} if chosen else dict.fromkeys(THREAD_LIMITS, threads)
         self._workers: set[Any] = set()
-        try:
-            for _ in range(size):
-                self._hire()
-        except BaseException:
-            self.close()
-            raise
+        self._size, self._stagger = size, START_COST / loky.cpu_count()
+
+    def collect(self, longest: float = LONGEST_WAIT) -> Iterator[tuple[int, Any]]:
+        # One by one, so that the first are at work while the rest still start.
+        if len(self._workers) < self._size:
+            self._hire()
+            longest = self._stagger
+        return super().collect(longest)
 
     def start(self, trial_id: int, params: Params) -> None:
         worker = self._idle.pop()
