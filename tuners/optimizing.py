@@ -12,8 +12,8 @@ from tuners.errors import TunerError
 from tuners.history import CONTROL, NO_ROUND
 from tuners.jobs import Failure, Objective
 from tuners.progress import showing
+from tuners.results import best_row
 from tuners.space import Params
-from tuners.surrogate import best_row
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -207,11 +207,16 @@ def _many_at_once(run: Run, pool: "Pool") -> Stop | None:
                 unsettled.update(trial.id for trial in trials)
                 for trial in trials:
                     pool.start(trial.id, trial.params)
-            for trial_id, outcome in pool.collect():
-                run.record(trial_id, outcome)
+            pool.collect()
+            if len(pool.outcomes) > 1:
+                with suppress(TunerError):  # one wait for the disk; `record` deals with any refusal
+                    study.tell_many(pool.results())
+            for trial_id in list(pool.outcomes):
+                run.record(trial_id, pool.outcomes[trial_id])
+                del pool.outcomes[trial_id]
                 unsettled.remove(trial_id)
     finally:
         with suppress(TunerError):  # results that came in during an interrupted ask are kept
-            for trial_id, result in pool.uncollected():
+            for trial_id, result in pool.results().items():
                 run.record(trial_id, result)
         run.abandon(sorted(unsettled))

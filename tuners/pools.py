@@ -3,7 +3,6 @@
 import math
 import os
 import time
-from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
 from typing import Any, NamedTuple
 
@@ -42,6 +41,7 @@ class Pool:
     """Workers that each run one trial at a time. An outcome is a result or a `Failure`."""
 
     def __init__(self) -> None:
+        self.outcomes: dict[int, Any] = {}  # by trial id, until the caller takes them
         self._idle: list[Any] = []
         self._busy: dict[Future[Any], Task] = {}
 
@@ -59,32 +59,32 @@ class Pool:
         """The outcome of a task that is done or overdue. Its worker is freed or replaced."""
         raise NotImplementedError
 
-    def collect(self, longest: float = LONGEST_WAIT) -> Iterator[tuple[int, Any]]:
-        """Wait for news, then give the outcomes by trial id. A worker coming free is news too."""
+    def collect(self, longest: float = LONGEST_WAIT) -> None:
+        """Wait for news, and add to `outcomes`. A worker coming free is news too."""
         deadline = min((task.deadline for task in self._busy.values()), default=0)
         wait(self._busy, max(0, min(deadline - time.monotonic(), longest)), FIRST_COMPLETED)
         for future, task in list(self._busy.items()):
             if future.done() or time.monotonic() >= task.deadline:
                 outcome = self._settle(future, task)
                 if task.trial is not None:
-                    yield task.trial, outcome
-                del self._busy[future]  # only now, or Ctrl-C while it is stored would lose it
+                    self.outcomes[task.trial] = outcome
+                del self._busy[future]
 
     def run_alone(self, trial_id: int, params: Params) -> Any:
         while not self.free:
-            list(self.collect())
+            self.collect()
         self.start(trial_id, params)
-        while not (outcomes := dict(self.collect())):
-            pass
-        return outcomes[trial_id]
+        while trial_id not in self.outcomes:
+            self.collect()
+        return self.outcomes.pop(trial_id)
 
-    def uncollected(self) -> Iterator[tuple[int, Any]]:
-        """The results that are in. Failures are left out, as Ctrl-C may have caused them."""
+    def results(self) -> dict[int, Any]:
+        """All that are in, collected or not. Failures are left out: Ctrl-C may have caused them."""
+        outcomes = self.outcomes.copy()
         for future, task in self._busy.items():
-            if task.trial is None or not future.done() or future.cancelled() or future.exception():
-                continue
-            if not isinstance(future.result(), Failure):
-                yield task.trial, future.result()
+            if task.trial and future.done() and not future.cancelled() and not future.exception():
+                outcomes[task.trial] = future.result()
+        return {trial: x for trial, x in outcomes.items() if not isinstance(x, Failure)}
 
 
 class Borrowed(Pool):
@@ -141,12 +141,12 @@ class OwnProcesses(Pool):
         self._workers: set[Any] = set()
         self._size, self._stagger = size, START_COST / loky.cpu_count()
 
-    def collect(self, longest: float = LONGEST_WAIT) -> Iterator[tuple[int, Any]]:
+    def collect(self, longest: float = LONGEST_WAIT) -> None:
         # One by one, so that the first are at work while the rest still start.
         if len(self._workers) < self._size:
             self._hire()
             longest = self._stagger
-        return super().collect(longest)
+        super().collect(longest)
 
     def start(self, trial_id: int, params: Params) -> None:
         worker = self._idle.pop()

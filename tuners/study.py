@@ -129,6 +129,10 @@ class Study:
         """A trial's result: a reading of the goal, or a dict of readings by metric."""
         self._journal.commit(lambda history: telling.tell(history, trial, result, replace))
 
+    def tell_many(self, results: Mapping[int, Any]) -> None:
+        """Results by trial id, as for `tell`, in one write: all are recorded, or none."""
+        self._journal.commit(lambda history: telling.tell_many(history, results))
+
     def tell_round(
         self,
         readings: Mapping[Any, Any],

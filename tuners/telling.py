@@ -32,6 +32,13 @@ def tell(history: History, bucket: object, result: object, replace: bool) -> lis
     return [{"type": "tell", "trial": trial_id, "readings": readings_to_json(news)}]
 
 
+def tell_many(history: History, results: object) -> list[Event]:
+    given = mapping(results, "results", "{1: 0.31, 2: 0.29}")
+    if len({bucket_id(history, bucket) for bucket in given}) < len(given):
+        raise TunerError("results lists a trial twice; keep one.")
+    return [event for told in given.items() for event in tell(history, *told, replace=False)]
+
+
 def add(history: History, params: object, result: object) -> list[Event]:
     check_room(history, 1)
     events = [{"type": "add", "params": history.space.check(params), "at": time.time()}]

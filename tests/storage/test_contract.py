@@ -77,6 +77,16 @@ def test_studies_share_a_database_by_name(place):
         Study.open(place["path"], "mistyped")
 
 
+def test_several_results_are_stored_together_or_not_at_all(place):
+    study = new_study(place)
+    study.ask(3)
+    for wrong in ({1: 0.5, 9: 0.5}, {1: 0.5, "1": 0.7}):
+        with pytest.raises(TunerError):
+            study.tell_many(wrong)
+    study.tell_many({2: 0.5, 3: float("nan")})
+    assert [trial.state for trial in Study.open(**place).trials] == ["pending", "done", "failed"]
+
+
 def test_creating_never_overwrites(place):
     new_study(place).optimize(bowl, 2)
     before = Study.open(**place).events
@@ -115,7 +125,8 @@ def test_an_orphan_waits_with_its_age_until_it_is_abandoned(place, monkeypatch):
     monkeypatch.setattr(time, "time", lambda: orphan.asked_at + 30 * 86400)
     new_study(place).optimize(bowl, 2)
     where = [str(place["path"]), "--name", place["name"]]
-    status = json.loads(CliRunner().invoke(app, ["status", *where, "--json"]).stdout)
+    shown = CliRunner().invoke(app, ["status", *where, "--json"], catch_exceptions=False)
+    status = json.loads(shown.stdout)
     assert status["pending"] == [{"trial": 1, "label": None, "age_seconds": 30 * 86400}]
     CliRunner().invoke(app, ["abandon", *where, "1"])
     assert Study.open(**place).trials[0].state == "abandoned"
