@@ -39,6 +39,14 @@ def test_it_finds_the_optimum_in_either_direction():
     assert [t.params for t in down.trials] == [t.params for t in up.trials]
 
 
+def test_it_proposes_what_a_plain_study_would():
+    adapted = new_study()
+    adapted.optimize(bowl, 10)
+    plain = Study({"x": Float(0, 1), "y": Float(0, 1)}, minimize="value", seed=0)
+    plain.optimize(lambda params: bowl(optuna.trial.FixedTrial(params)), 10)
+    assert [t.params for t in adapted.trials] == [t.params for t in plain.trials]
+
+
 def test_conditional_parameters_are_searched_too():
     def objective(trial):
         if trial.suggest_categorical("model", ["tree", None]) == "tree":

@@ -122,18 +122,25 @@ class Mirror:
                 **goal,
             )
             earlier, self._twins, self._unsettled = self._twins, {}, set(self._sources)
+            if self._opens_at_centre(self._study):  # then its own first design can follow on
+                self._twins[0] = self._study.ask()
         for number in sorted(self._unsettled):
             self._copy(self._study, self._sources[number], earlier.get(number))
             self._unsettled.remove(number)
         return self._study
 
+    def _opens_at_centre(self, study: Study) -> bool:
+        if self._finished != {0} or self._sources[0].params.keys() != self._dimensions.keys():
+            return False
+        space = study.history.space
+        return self._used(self._sources[0]) == space.decode([0.5] * space.dims)
+
+    def _used(self, trial: FrozenTrial) -> Params:
+        known = trial.params.keys() & self._dimensions.keys()
+        return {name: self._dimensions[name].ours(trial.params[name]) for name in known}
+
     def _copy(self, study: Study, trial: FrozenTrial, earlier: Trial | None) -> None:
-        used = {
-            name: self._dimensions[name].ours(value)
-            for name, value in trial.params.items()
-            if name in self._dimensions
-        }
-        twin = self._twins.get(trial.number)
+        used, twin = self._used(trial), self._twins.get(trial.number)
         if twin and twin.params | used != twin.params:  # Optuna ran it with other values
             study.abandon(twin.id)
             twin, earlier = None, twin

@@ -57,8 +57,7 @@ class Sampler(optuna.samplers.BaseSampler):
         space = Space({"only": dimension.parameter})
         rng = np.random.default_rng([self._seed, trial.number, *param_name.encode()])
         # A study of our own starts at the centre too.
-        centred = trial.number == 0 and space.ordered.all()
-        point = np.full(space.dims, 0.5) if centred else rng.random(space.dims)
+        point = rng.random(space.dims) if trial.number else np.full(space.dims, 0.5)
         return dimension.theirs(space.decode(point)["only"])
 
     def __getstate__(self) -> dict[str, Any]:
