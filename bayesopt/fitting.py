@@ -15,7 +15,6 @@ from bayesopt.trends import Trend, flat, plus
 
 REACH = 4.0  # the search stays within this many prior standard deviations
 MOST_ROWS = 200  # hyperparameters settle long before the posterior does, and a step costs n^3
-FIRST_NOISE = 0.01  # near zero the likelihood is flat in the noise, so a fit begins above that
 STEP_UNIT = 0.2  # L-BFGS-B's first step is the whole gradient, which would land on the bounds
 OUTLYING = 3.0
 
@@ -33,6 +32,7 @@ class Priors(NamedTuple):
     quadratic: LogNormal = LogNormal(0.0, 1.0)
     unknown_noise: LogNormal = LogNormal(1e-5, 3.0)
     extra_noise: LogNormal = LogNormal(1e-4, 3.0)
+    first_noise: float = 0.01  # where a fit begins, since near 0 the likelihood is flat in noise
     shape: Shape = matern52
     level: float = 1.0
     frame: Frame = CENTRED
@@ -61,7 +61,9 @@ class Posterior:
 
     def cold_start(self) -> Array:
         u = np.zeros(len(self.medians))
-        lift = np.maximum(0, np.log(FIRST_NOISE / self.medians[-2:]) / self.spreads[-2:])
+        lift = np.maximum(
+            0, np.log(self.priors.first_noise / self.medians[-2:]) / self.spreads[-2:]
+        )
         u[-2:] = lift * self._noisy.any(axis=1)
         return u
 

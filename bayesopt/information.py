@@ -4,7 +4,7 @@ Thompson sampling serves a point because it may be the best. This serves a point
 tells the plausible best points apart, and costs little. With best_s the best candidate under
 draw s, and gap(x) the mean shortfall from it, each pick minimises
 
-    gap(x)^2 / information(x),    information(x) = var_s cov(f(best_s), f(x)) / (var f(x) + noise)
+    gap(x)^POWER / information(x),    information(x) = var_s cov(f(best_s), f(x)) / (var f(x) + noise)
 
 where the information is summed over the objective and the constraints that bind.
 """
@@ -21,6 +21,7 @@ from bayesopt.region import Region
 from bayesopt.thompson import draw
 
 DRAWS = 64
+POWER = 1.5  # the paper's 2 weighs only the traffic; less also pays for the final choice
 
 
 class _Uncertainty:
@@ -67,6 +68,6 @@ def directed_batch(
                 source.read(index)
         planned = len(picks)
         information = sum(weight * source.information(best) for weight, source in sources)
-        picks.append(int(np.lexsort((gap**2 / (information + 1e-30), crowded))[0]))
+        picks.append(int(np.lexsort((gap**POWER / (information + 1e-30), crowded))[0]))
         crowded += crowding(points, points[picks[-1:]], region)
     return points[picks[-count:]]

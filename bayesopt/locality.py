@@ -4,7 +4,6 @@ One GP cannot describe both the whole landscape and the last digits of its best 
 lengthscale per input cannot describe a valley that runs across the inputs.
 """
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -42,8 +41,7 @@ def neighbourhood(
     # At a bound the box stays upright, so that the search can slide along that bound.
     if steepness is None or (np.minimum(centre, 1 - centre)[ordered] < 1e-9).any():
         return Neighbourhood(rows, frame, region.around(centre, radius * np.hypot.reduce(tilt)))
-    low, high = np.where(ordered, centre + np.array([[-radius], [radius]]), [[0], [1]])
-    return Neighbourhood(rows, frame, replace(region, low=low, high=high, tilt=tilt))
+    return Neighbourhood(rows, frame, region.tilted(centre, radius, tilt))
 
 
 def updated_steepness(steepness: Array | None, gp: GP, ordered: Mask) -> Array | None:

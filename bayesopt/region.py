@@ -41,6 +41,11 @@ class Region:
         low, high = np.maximum(self.low, centre - reach), np.minimum(self.high, centre + reach)
         return replace(self, low=low, high=high, centre=centre)
 
+    def tilted(self, centre: Array, radius: float, tilt: Array) -> Self:
+        """A box of this radius on each ordered coordinate, sheared about its centre."""
+        low, high = np.where(self.ordered, centre + np.array([[-radius], [radius]]), [[0], [1]])
+        return replace(self, low=low, high=high, centre=centre, tilt=tilt)
+
     def place(self, boxed: Array) -> Array:
         """From points of the upright box to where they really are."""
         return boxed if self.tilt is None else self.centre + (boxed - self.centre) @ self.tilt
@@ -82,10 +87,10 @@ class Region:
         steps = rng.standard_normal((count, len(self.low)))
         left, _, right = np.linalg.svd(steps - steps.mean(axis=0), full_matrices=False)
         steps = left[:, : count - 1] @ right[: count - 1]
-        points = self.centre + spread * steps / np.sqrt(np.mean(steps**2))
+        points = self.place(self.centre + spread * steps / np.sqrt(np.mean(steps**2)))
         # Reflected, not clipped: from a centre on the boundary, half would not move at all.
-        points = self.high - np.abs(self.high - self.low - np.abs(points - self.low))
-        return self.legal(np.where(self.ordered, points, self.latin_hypercube(count, rng)))
+        points = np.clip(1 - np.abs(1 - np.abs(points)), 0, 1)
+        return self.snap(np.where(self.ordered, points, self.latin_hypercube(count, rng)))
 
     def spread_out(self, count: int, taken: Array, rng: Generator) -> Array:
         """Points far from `taken` and from each other: each the most remote of a few."""

@@ -15,8 +15,9 @@ from tuners.errors import TunerError
 from tuners.history import CONTROL, History
 from tuners.measure import Measure
 from tuners.prediction import Interval
+from tuners.regions import whole_region
 from tuners.space import Params, flatten
-from tuners.surrogate import Surrogate, whole_region
+from tuners.surrogate import Surrogate
 
 if TYPE_CHECKING:
     import pandas as pd

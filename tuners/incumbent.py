@@ -10,14 +10,15 @@ from bayesopt.arrays import Array, Mask
 from bayesopt.numerics import numerics
 from tuners.errors import TunerError
 from tuners.history import History
+from tuners.regions import weights_region, whole_region
 from tuners.results import best_row
 from tuners.space import Params
-from tuners.surrogate import Surrogate, whole_region
+from tuners.surrogate import Surrogate
 
 SAFE = 0.8  # a guardrail counts as holding from this chance on
 CAUTION = 0.5  # a candidate is judged this many standard deviations below its expected goal
 CLEARLY = 0.5  # a challenger must lead by this many of its standard deviations
-HEADROOM = 0.1  # a challenger's extra margin, so that one more reading seldom makes it unsafe
+HEADROOM = 0.05  # a challenger's extra margin, so that one more reading seldom makes it unsafe
 
 
 class Incumbent(NamedTuple):
@@ -41,7 +42,7 @@ def peak(history: History, margin: float) -> Array:
 
     best = worthiest(region.snap(problem.objective.data.points))
     for scale in (0.08, 0.04, 0.02, 0.01):
-        nearby = region.around(best).nearby(150, rng, (scale / 2, 2 * scale))
+        nearby = weights_region(history, best, 0.5).nearby(150, rng, (scale / 2, 2 * scale))
         best = worthiest(np.vstack([best, nearby]))
     return best
 
@@ -61,7 +62,7 @@ def _beside_control(history: History) -> Incumbent:
     worth = problem.worth(points, margin, CAUTION)
     if new:
         worth[-1] -= CLEARLY * problem.objective.predict(points[-1:])[1][0]
-    safe = _safe(problem, points) & (problem.objective.mean(points) > 0)
+    safe = _safe(problem, points, SAFE) & (problem.objective.mean(points) > 0)
     return options[int(np.lexsort((-worth, ~safe))[0])]
 
 
@@ -86,7 +87,7 @@ def _among_trials(history: History) -> Incumbent:
     return Incumbent(history.params(chosen), chosen)
 
 
-def _safe(problem: Problem, points: Array, chance: float = SAFE) -> Mask:
+def _safe(problem: Problem, points: Array, chance: float) -> Mask:
     holds = [constraint.chance(points) >= chance for constraint in problem.constraints]
     return np.asarray(np.all([np.ones(len(points), dtype=bool), *holds], axis=0))
 

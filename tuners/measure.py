@@ -11,7 +11,8 @@ from tuners import scaling
 from tuners.errors import TunerError
 from tuners.goals import Guardrail
 from tuners.history import CONTROL, Column, History, Table
-from tuners.surrogate import Model, Surrogate, goal_column
+from tuners.results import goal_column
+from tuners.surrogate import Model, Surrogate
 
 
 @dataclass(frozen=True)

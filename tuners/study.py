@@ -29,8 +29,8 @@ from tuners.journal import Journal, StoredJournal, creation, serialise
 from tuners.methods import Method
 from tuners.parameters import Parameter
 from tuners.readings import Round
+from tuners.results import best_row
 from tuners.space import Params, Space
-from tuners.surrogate import best_row
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -14,14 +14,13 @@ from bayesopt.evidence import log_bayes_factor
 from bayesopt.fitting import Fit, LogNormal, Priors, fit, guided, sample_rows, without_outliers
 from bayesopt.gp import GP, Data
 from bayesopt.numerics import numerics
-from bayesopt.region import Region
 from bayesopt.trends import Trend, dome, flat, plus
 from bayesopt.warping import Warp
 from tuners import scaling
 from tuners.errors import TunerError, unknown
 from tuners.goals import Guardrail
 from tuners.history import CONTROL, Column, History
-from tuners.results import best_row, goal_column, informative_rows
+from tuners.results import goal_column, informative_rows
 from tuners.scaling import Level, Scaled
 
 BENDS = (0.1, 1.0, scaling.STRAIGHT)
@@ -31,9 +30,9 @@ Z90 = 1.6449
 DOME = 3.0  # production weights were chosen with care, so distant ones are a priori worse
 
 SEARCH = Priors(quadratic=LogNormal(1.0, 3.0))
-# A week of noisy buckets says little about hyperparameters, so these priors are firm.
+# A week of noisy buckets says little about hyperparameters, so these priors favour smoothness.
 LIFTS = Priors(
-    lengthscale=LogNormal(0.75, 0.4),
+    lengthscale=LogNormal(0.7, 0.7),
     variance=LogNormal(20.0, 1.2),
     unknown_noise=LogNormal(0.1, 2.0),
     extra_noise=LogNormal(0.005, 2.0),
@@ -216,10 +215,3 @@ def _offline_guide(history: History, weights: Mapping[str, float], served: Array
     model = fit(data, Priors(unknown_noise=LogNormal(1e-3, 3.0))).gp
     spread = float(model.mean(served).std())
     return plus(flat, 1 / spread, model.mean_with_gradient) if spread > 1e-9 else None
-
-
-def whole_region(history: History) -> Region:
-    """The space's cube, centred on the control if there is one."""
-    space = history.space
-    cube = replace(Region.cube(space.dims), ordered=space.ordered, snap=space.snap)
-    return cube.around(history.points([CONTROL])[0]) if space.control else cube

@@ -10,13 +10,14 @@ from bayesopt.numerics import numerics
 from tuners.history import History
 from tuners.incumbent import SAFE, incumbent
 from tuners.prediction import Prediction, predict
+from tuners.regions import whole_region
 from tuners.space import Params
-from tuners.surrogate import Surrogate, whole_region
+from tuners.surrogate import Surrogate
 
 Verdict: TypeAlias = Literal["ship", "confirm", "continue", "keep control"]
 
 SURE = 0.96  # it takes a Bayes factor of 24, which at most one A/A test in 24 ever reaches
-HOPELESS = 0.1
+HOPELESS = 0.05
 FEWEST_ROUNDS = 4
 
 

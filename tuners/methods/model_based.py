@@ -17,14 +17,15 @@ from tuners.checking import whole
 from tuners.history import History, Memo
 from tuners.incumbent import peak
 from tuners.methods.opening import first_points
+from tuners.regions import weights_region, whole_region
 from tuners.results import best_row, goal_column, informative_rows
 from tuners.scaling import STRAIGHT
-from tuners.surrogate import BENDS, SEARCH, Surrogate, whole_region
+from tuners.surrogate import BENDS, SEARCH, Surrogate
 
 TRUST_RADIUS = 0.3
 MOST_ROWS = 200  # in one step's model
 MOST_TILTED = 16  # dimensions; beyond that a local model has too few points to find a valley
-NOISY = 0.1  # a local model whose values are this much noise has nothing to add
+NOISY = 0.03  # a local model whose values are this much noise has nothing to add
 
 
 class Step(NamedTuple):
@@ -79,7 +80,9 @@ class ModelBased(ABC):
         if not history.noisy:
             region = replace(region, spent=table.points)
         if history.space.control:
-            region = region.around(peak(history, 0.0), np.inf if self.plain else TRUST_RADIUS)
+            centre = peak(history, 0.0)
+            trusted = weights_region(history, centre, TRUST_RADIUS)
+            region = region.around(centre) if self.plain else replace(trusted, spent=region.spent)
             return Step(Surrogate.of(history), region, pending, memo)
         if (best := best_row(history)) is not None:
             region = region.around(table.points[best])
@@ -113,7 +116,9 @@ def _local_step(history: History, region: Region, pending: Array, memo: Memo) ->
     reach = 0.5 * 0.88 ** min(_staleness(history), 10)
     count = min(max(7 * dims, 12), MOST_ROWS)
     rows, frame, box = neighbourhood(history.table().points, region, count, reach, steepness)
-    surrogate = Surrogate(history, rows, memo.get("local"), SEARCH._replace(frame=frame))
+    # Begun without noise, the fit takes roughness for detail unless the data insist.
+    priors = SEARCH._replace(frame=frame, first_noise=1e-5)
+    surrogate = Surrogate(history, rows, memo.get("local"), priors)
     if surrogate.goal and 1 < dims <= MOST_TILTED:
         steepness = updated_steepness(steepness, surrogate.goal.gp, region.ordered)
     kept = None if steepness is None else steepness.round(5).tolist()

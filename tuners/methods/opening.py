@@ -5,9 +5,9 @@ from numpy.random import Generator
 
 from bayesopt.arrays import Array
 from tuners.history import History
-from tuners.surrogate import whole_region
+from tuners.regions import weights_region, whole_region
 
-FIRST_SPREAD = 0.1  # of the first buckets around the control, per coordinate
+FIRST_SPREAD = 0.125  # of the first buckets around the control, per coordinate
 
 
 def first_points(history: History, count: int, design_size: int, rng: Generator) -> Array:
@@ -17,7 +17,8 @@ def first_points(history: History, count: int, design_size: int, rng: Generator)
         if len(taken) > design_size and not history.pending:  # all flat or failed: look further
             return region.spread_out(count, taken, rng)
         # A whole design at once, so that buckets asked for one by one are balanced too.
-        points = region.orthogonal(count if count > 2 else 8, FIRST_SPREAD, rng)
+        near = weights_region(history, region.centre, 1.0)
+        points = near.orthogonal(count if count > 2 else 8, FIRST_SPREAD, rng)
         towards = _offline_best(history) - region.centre
         return region.snap(points + np.linspace(1, 0, len(points))[:, None] * towards)
     if len(taken):

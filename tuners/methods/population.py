@@ -21,8 +21,8 @@ from tuners.axes import ChoiceAxis
 from tuners.checking import finite, whole
 from tuners.history import History, Memo
 from tuners.methods.ranking import Ranking, rank
+from tuners.regions import whole_region
 from tuners.space import Space
-from tuners.surrogate import whole_region
 
 BUCKETS = 8  # the generation of an A/B study
 SPREAD, CONTROL_SPREAD = 0.22, 0.1
