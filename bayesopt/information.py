@@ -4,7 +4,8 @@ Thompson sampling serves a point because it may be the best. This serves a point
 tells the plausible best points apart, and costs little. With best_s the best candidate under
 draw s, and gap(x) the mean shortfall from it, each pick minimises
 
-    gap(x)^POWER / information(x),    information(x) = var_s cov(f(best_s), f(x)) / (var f(x) + noise)
+    gap(x)^POWER / information(x),
+    information(x) = var_s cov(f(best_s), f(x)) / (var f(x) + noise),
 
 where the information is summed over the objective and the constraints that bind.
 """

@@ -40,7 +40,7 @@ def squared_distances(a: Array, b: Array) -> Array:
 
 def affine(products: Array, dims: int) -> Array:
     """1 + 4 a'b / d, from the products a'b. Its square is the covariance of random quadratics."""
-    return 1 + (4 / dims) * products
+    return 1 + (4 / max(dims, 1)) * products
 
 
 class Frame(NamedTuple):
@@ -103,5 +103,5 @@ class Kernel:
     def diagonal_with_gradient(self, a: Array) -> tuple[Array, Array]:
         a, dims = self.frame(a), a.shape[1]
         root = affine(np.vecdot(a, a), dims)
-        gradient = self.frame.pull_back((16 * self.quadratic / dims) * root[:, None] * a)
+        gradient = self.frame.pull_back((16 * self.quadratic / max(dims, 1)) * root[:, None] * a)
         return self.variance + self.level + self.quadratic * root**2, gradient

@@ -57,9 +57,7 @@ def crowding(points: Array, avoid: Array, region: Region) -> Array:
 
 def polish(acquisition: Acquisition, starts: Array, region: Region) -> Array:
     """L-BFGS-B on the sum over all the starts, so that they share each step's overhead."""
-    tilt = region.tilt
-    if tilt is not None:
-        starts = region.centre + np.linalg.solve(tilt.T, (starts - region.centre).T).T
+    starts, tilt = region.upright(starts), region.tilt
     unit = STEP_UNIT * (region.high - region.low) * region.ordered
 
     def loss(steps: Array) -> tuple[float, Array]:

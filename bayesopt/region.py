@@ -50,6 +50,12 @@ class Region:
         """From points of the upright box to where they really are."""
         return boxed if self.tilt is None else self.centre + (boxed - self.centre) @ self.tilt
 
+    def upright(self, points: Array) -> Array:
+        """The inverse of `place`."""
+        if self.tilt is None:
+            return points
+        return self.centre + np.linalg.solve(self.tilt.T, (points - self.centre).T).T
+
     def legal(self, boxed: Array) -> Array:
         return self.snap(boxed if self.tilt is None else np.clip(self.place(boxed), 0, 1))
 

@@ -21,7 +21,7 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial.distance import pdist
 
-import tuners.database  # noqa: F401  (loaded once, before the forks)
+import tuners.storage.database  # noqa: F401  (loaded once, before the forks)
 from tuners import Float, Study, TunerError
 
 FORK = multiprocessing.get_context("fork")

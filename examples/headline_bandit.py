@@ -3,7 +3,7 @@
 import numpy as np
 
 from tuners import Choice, Rate, Study
-from tuners.allocation import standings
+from tuners.advice.allocation import standings
 
 # The truth, which the study never sees: the chance of a click, and of a complaint.
 HEADLINES = {

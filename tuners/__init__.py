@@ -4,13 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from tuners.advice.prediction import Interval, Prediction
+    from tuners.advice.verdict import Recommendation
     from tuners.errors import TunerError
     from tuners.history import Trial
     from tuners.parameters import Choice, Float, Int, Simplex
-    from tuners.prediction import Interval, Prediction
     from tuners.readings import Rate, Round
     from tuners.study import Study
-    from tuners.verdict import Recommendation
 
 __all__ = [
     "Choice",
@@ -28,7 +28,10 @@ __all__ = [
 ]
 
 # Loaded on first use, so that `tuners --help` does not wait for NumPy and SciPy.
-_HOMES = ("errors", "parameters", "readings", "history", "prediction", "verdict", "study")
+_HOMES = (
+    *("errors", "parameters", "readings", "history"),
+    *("advice.prediction", "advice.verdict", "study"),
+)
 _PACKAGES = ("ab", "benchmarks", "fusion", "integrations", "methods", "plots", "report")
 
 

@@ -7,13 +7,13 @@ from itertools import islice
 
 import numpy as np
 
+from tuners.advice.verdict import to_serve_again
 from tuners.errors import TunerError
 from tuners.history import Event, History
 from tuners.methods import Method
 from tuners.methods.grid import lattice
 from tuners.space import Params, Space
 from tuners.telling import check_room
-from tuners.verdict import to_serve_again
 
 MOST_AT_ONCE = 1000
 APART = 0.05  # how far, per coordinate, a proposal is moved off one that another worker just got

@@ -34,6 +34,9 @@ class Guardrail:
         value = finite(float(bound[1]), f"The bound in {source!r}")
         return cls(metric, 1 if rest[0] == ">" else -1, value, bool(bound[2]))
 
+    def allows(self, value: float) -> bool:
+        return self.sign * (value - self.bound) >= 0
+
     def __str__(self) -> str:
         relation, bound = ">=" if self.sign > 0 else "<=", repr(self.bound).removesuffix(".0")
         return f"{self.metric} {relation} {bound}{'%' * self.relative}"

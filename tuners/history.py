@@ -121,7 +121,7 @@ class History:
             # A result from far outside the bounds must not overflow a distance.
             self._points[self._encoded : total] = np.clip(fresh, -1e3, 1e3)
             self._encoded = total
-        return self._points[np.array(trial_ids, dtype=int)]
+        return self._points.take(np.array(trial_ids, dtype=int), axis=0)
 
     def table(self, start: int = 0) -> Table:
         """The observations from row `start` on, so that a method can read only what is new."""

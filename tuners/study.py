@@ -6,31 +6,22 @@ from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from typing import TYPE_CHECKING, Any, Self, TypeAlias, overload
 
-from tuners import (
-    allocation,
-    asking,
-    flat,
-    methods,
-    optimizing,
-    prediction,
-    telling,
-    updating,
-    verdict,
-    wording,
-)
+from tuners import asking, flat, methods, telling, updating, wording
+from tuners.advice import allocation, prediction, verdict
+from tuners.advice.frontier import Frontier, frontier
 from tuners.checking import whole
 from tuners.definition import Definition
 from tuners.errors import TunerError
-from tuners.frontier import Frontier, frontier
 from tuners.goals import Goals
 from tuners.history import Event, History, Trial
-from tuners.jobs import Objective
-from tuners.journal import Journal, StoredJournal, creation, serialise
 from tuners.methods import Method
+from tuners.models.results import best_row
 from tuners.parameters import Parameter
 from tuners.readings import Round
-from tuners.results import best_row
+from tuners.running import optimizing
+from tuners.running.jobs import Objective
 from tuners.space import Params, Space
+from tuners.storage.journal import Journal, StoredJournal, creation, serialise
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -77,7 +68,7 @@ class Study:
         if path is None:
             self._journal = Journal([creation(definition)])
             return
-        from tuners.database import Database  # SQLAlchemy takes long to import
+        from tuners.storage.database import Database  # SQLAlchemy takes long to import
 
         database = Database(path, name, create=True)
         database.create(serialise([creation(definition)]))
@@ -94,7 +85,7 @@ class Study:
     @classmethod
     def open(cls, path: Location, name: str | None = None, *, method: Method | None = None) -> Self:
         """A stored study. Pass `method` only if it searches with one of your own."""
-        from tuners.database import Database
+        from tuners.storage.database import Database
 
         return cls._on(StoredJournal(Database(path, name, create=False)), method)
 
@@ -106,7 +97,7 @@ class Study:
         journal = Journal.imported(events)
         if path is None:
             return cls._on(journal, None)
-        from tuners.database import Database
+        from tuners.storage.database import Database
 
         database = Database(path, name, create=True)
         if not database.create(serialise(journal.events)):
@@ -239,7 +230,7 @@ class Study:
         return f"<Study to {wording.aim(history.goals)}: {wording.tally(history)}>"
 
     def _repr_html_(self) -> str:
-        from tuners.notebook import study_html
+        from tuners.advice.notebook import study_html
 
         with self._journal.lock:
             return study_html(self.history)

@@ -11,7 +11,7 @@ from tuners.parameters import Choice, Parameter, Simplex
 from tuners.space import Params, Space, flatten
 
 if TYPE_CHECKING:
-    from tuners.prediction import Prediction
+    from tuners.advice.prediction import Prediction
 
 
 class Listing(NamedTuple):

@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 from bayesopt import arms
 from bayesopt.samplers import SAMPLERS, exact
 from tuners import Choice, Float, Int, Rate, Study, TunerError
-from tuners.allocation import best_arm, standings
+from tuners.advice.allocation import best_arm, standings
 from tuners.cli import app
 from tuners.methods import Bandit
 

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tuners import Choice, Float, Int, Study, TunerError
-from tuners.frontier import undominated
+from tuners.advice.frontier import undominated
 
 
 def lifts(params):

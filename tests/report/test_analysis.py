@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tuners import Float, Round, Study, analysis
-from tuners.surrogate import Surrogate
+from tuners.models.surrogate import Surrogate
 
 
 @pytest.fixture(scope="module")

@@ -101,10 +101,7 @@ STUDIES = {
 
 
 @pytest.mark.parametrize("name", STUDIES)
-def test_the_page_and_the_notebook_cope(name, request):
-    if name == "only the control":
-        reason = "recommend() crashes when no trial has a result"
-        request.applymarker(pytest.mark.xfail(raises=ValueError, reason=reason))
+def test_the_page_and_the_notebook_cope(name):
     study = STUDIES[name]()
     page = report.render(study)
     assert 'class="verdict' in page

@@ -15,7 +15,7 @@ from typer.testing import CliRunner
 
 from tuners import Choice, Float, Int, Study, TunerError
 from tuners.cli import app
-from tuners.database import EVENTS, Database
+from tuners.storage.database import EVENTS, Database
 
 SPACE = {"x": Float(0, 1), "y": Float(0, 1)}
 DURABILITY = Path(__file__).parents[2] / "benchmarks" / "durability.py"

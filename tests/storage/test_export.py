@@ -13,8 +13,8 @@ from typer.testing import CliRunner
 
 from tuners import Choice, Float, Int, Rate, Round, Simplex, Study, TunerError
 from tuners.cli import app
-from tuners.event_checks import _CHECKS
 from tuners.history import _HANDLERS
+from tuners.storage.event_checks import _CHECKS
 
 SPACE = {"w": Float(0, 3), "net": Choice([(64, 32), None]), "mix": Simplex(["a", "b"])}
 CONTROL = {"w": 1.0, "net": None, "mix": {"a": 0.5, "b": 0.5}}

@@ -8,13 +8,13 @@ import numpy as np
 
 from bayesopt.arrays import Array
 from bayesopt.numerics import numerics
-from tuners.frontier import HOLDS
+from tuners.advice.frontier import HOLDS
+from tuners.advice.prediction import Interval
 from tuners.history import History, Table, Trial
-from tuners.measure import Measure
-from tuners.prediction import Interval
+from tuners.models.measure import Measure
+from tuners.models.surrogate import Surrogate
 from tuners.space import Params
 from tuners.study import Study
-from tuners.surrogate import Surrogate
 
 BATCH = 2000  # points predicted at once, to bound the memory
 BREAKS = 0.5  # below this safety, a guardrail probably breaks

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayesopt.numerics import numerics
+from tuners.advice.prediction import Interval
 from tuners.errors import TunerError
 from tuners.flat import round_name
 from tuners.history import CONTROL
-from tuners.measure import Measure
-from tuners.prediction import Interval
+from tuners.models.measure import Measure
+from tuners.models.surrogate import Z90
 from tuners.study import Study
-from tuners.surrogate import Z90
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,11 @@ from bayesopt.numerics import numerics
 from tuners.analysis.arms import BREAKS, safety_at
 from tuners.axes import ChoiceAxis, SimplexAxis
 from tuners.history import History
-from tuners.measure import Measure
-from tuners.regions import whole_region
+from tuners.models.measure import Measure
+from tuners.models.regions import whole_region
+from tuners.models.surrogate import Surrogate
 from tuners.space import Params, flatten
 from tuners.study import Study
-from tuners.surrogate import Surrogate
 
 STEPS = 41
 SAMPLES = 256

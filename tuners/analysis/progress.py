@@ -6,11 +6,11 @@ import numpy as np
 
 from bayesopt.arrays import Array, Indices, Mask
 from bayesopt.numerics import numerics
+from tuners.advice.frontier import HOLDS
 from tuners.analysis.arms import BREAKS, safety_of, values_of
 from tuners.flat import round_name
-from tuners.frontier import HOLDS
 from tuners.history import CONTROL
-from tuners.measure import Measure
+from tuners.models.measure import Measure
 from tuners.study import Study
 
 

@@ -7,9 +7,9 @@ import numpy as np
 from bayesopt.arrays import Array, Mask
 from bayesopt.numerics import numerics
 from tuners.errors import TunerError
-from tuners.measure import Measure
+from tuners.models.measure import Measure
+from tuners.models.surrogate import Z90
 from tuners.study import Study
-from tuners.surrogate import Z90
 
 FEWEST = 5
 

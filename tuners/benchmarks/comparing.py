@@ -22,8 +22,8 @@ from tuners.benchmarks.playing import FEED_BUCKETS, Match, Run
 from tuners.checking import whole
 from tuners.errors import TunerError, unknown
 from tuners.methods import METHODS, Method, describe, resolve
-from tuners.pools import THREAD_LIMITS
 from tuners.progress import showing
+from tuners.running.pools import THREAD_LIMITS
 from tuners.telling import MOST_TRIALS
 
 if TYPE_CHECKING:

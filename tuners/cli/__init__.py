@@ -1,6 +1,11 @@
 """The `tuners` command. Each command imports what it needs as it runs, so help is instant."""
 
+import atexit
+import gc
+import os
+import re
 import sys
+from urllib.parse import unquote
 
 import typer
 
@@ -45,9 +50,21 @@ app.command()(explain)
 app.command()(tutorial)
 
 
+def _without_password(argument: str) -> str:
+    """Move a URL's password to where the driver also looks, so that no message can echo it."""
+    for pattern in (r"(://[^:/@]*):(.*)(?=@)", r"([?&\s])password=([^&\s]*)&?"):
+        if found := re.search(pattern, argument, re.IGNORECASE):
+            os.environ["PGPASSWORD"] = unquote(found[2])
+            argument = argument.replace(found[0], found[1], 1)
+    return argument
+
+
 def main() -> None:
+    # Most of a command's time goes on imports, whose objects the collector would walk in vain.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
-        app(prog_name="tuners")
+        app([_without_password(argument) for argument in sys.argv[1:]], prog_name="tuners")
     except TunerError as error:
         problem = str(error)
     except OSError as error:

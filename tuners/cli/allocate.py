@@ -30,7 +30,7 @@ def allocate(
     name: Name = None,
 ) -> None:
     """Share traffic among the arms by their chance of being best."""
-    from tuners.allocation import BREACH, standings
+    from tuners.advice.allocation import BREACH, standings
     from tuners.space import flatten
 
     arms = standings(open_study(path, name).history, floor)

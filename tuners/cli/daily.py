@@ -18,8 +18,8 @@ from tuners.cli.shared import (
 )
 
 if TYPE_CHECKING:
+    from tuners.advice.verdict import Recommendation
     from tuners.history import History
-    from tuners.verdict import Recommendation
 
 TrialId = Annotated[int, typer.Argument(metavar="TRIAL", help="The trial's id.")]
 

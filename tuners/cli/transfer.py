@@ -33,7 +33,7 @@ def export(
 ) -> None:
     """Write a study out: whole, as JSON, or its trials and readings as CSV."""
     from tuners.flat import records
-    from tuners.journal import serialise
+    from tuners.storage.journal import serialise
 
     study, content = open_study(path, name), io.StringIO()
     if format == Export.csv or (not format and output and output.suffix.lower() == ".csv"):

@@ -38,8 +38,8 @@ def tutorial(
     from rich.progress import track
 
     from tuners.benchmarks.tutorial import AGENTS, EXPERIMENTS, simulate
-    from tuners.benchmarks.tutorial.figure import regret_figure
     from tuners.plots import style
+    from tuners.plots.tutorial import regret_figure
 
     only_keys(dict.fromkeys(problem or ()), EXPERIMENTS, "problem")
     only_keys(dict.fromkeys(agent or ()), AGENTS, "agent")

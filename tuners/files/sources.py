@@ -148,7 +148,7 @@ def _from_text(path: Path, request: _Request) -> Table:
 
 
 def _from_workbook(path: Path, request: _Request) -> Table:
-    import openpyxl  # type: ignore[import-untyped, unused-ignore]
+    import openpyxl
 
     def rows(sheet: Any, limit: int) -> list[list[str]]:
         sheet.reset_dimensions()  # many programs write a wrong size

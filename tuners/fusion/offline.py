@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
+from tuners.advice.prediction import Interval
 from tuners.checking import only_keys, whole
 from tuners.errors import TunerError
 from tuners.files import Source
@@ -14,7 +15,6 @@ from tuners.fusion.scorer import Change, Scorer, label_of, percent_lift
 from tuners.goals import Goals, Guardrail
 from tuners.methods import Method
 from tuners.parameters import Float, Int, parameter_to_json
-from tuners.prediction import Interval
 from tuners.space import Params
 from tuners.study import Goal, Study
 

@@ -5,15 +5,23 @@ from dataclasses import dataclass
 from numpy.random import Generator
 
 from bayesopt.arrays import Array
+from tuners.advice.allocation import is_bandit
 from tuners.history import History, Memo
+from tuners.methods.bandit import Bandit
 from tuners.methods.ei import EI
 from tuners.methods.ids import IDS
+from tuners.methods.protocol import Method
 
 
 @dataclass(frozen=True)
 class Auto:
+    def choose(self, history: History) -> Method:
+        if history.noisy and is_bandit(history):
+            return Bandit()
+        # In an A/B campaign users pay for every bucket, and only IDS counts that cost.
+        return IDS() if history.space.control and history.noisy else EI()
+
     def propose(
         self, history: History, count: int, rng: Generator, memo: Memo
     ) -> tuple[Array, Memo]:
-        method = IDS() if history.space.control else EI()
-        return method.propose(history, count, rng, memo)
+        return self.choose(history).propose(history, count, rng, memo)

@@ -13,9 +13,9 @@ from numpy.random import Generator
 
 from bayesopt.arrays import Array
 from bayesopt.samplers import SAMPLERS
-from tuners.arms import Arms
 from tuners.checking import finite, only_keys
 from tuners.history import History, Memo
+from tuners.models.arms import Arms
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ from tuners.checking import only_keys
 from tuners.history import History, Memo
 from tuners.methods.population import Population, positions
 from tuners.methods.ranking import Ranking
-from tuners.regions import whole_region
+from tuners.models.regions import whole_region
 
 PATH_DECAY = 0.3  # c
 MOST_FULL = 50  # coordinates; a larger full covariance costs more to store than it can teach

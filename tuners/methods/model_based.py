@@ -13,14 +13,14 @@ from bayesopt.fitting import Priors
 from bayesopt.locality import neighbourhood, updated_steepness
 from bayesopt.numerics import numerics
 from bayesopt.region import Region
+from tuners.advice.incumbent import peak
 from tuners.checking import whole
 from tuners.history import History, Memo
-from tuners.incumbent import peak
 from tuners.methods.opening import first_points
-from tuners.regions import weights_region, whole_region
-from tuners.results import best_row, goal_column, informative_rows
-from tuners.scaling import STRAIGHT
-from tuners.surrogate import BENDS, SEARCH, Surrogate
+from tuners.models.regions import weights_region, whole_region
+from tuners.models.results import best_row, goal_column, informative_rows
+from tuners.models.scaling import STRAIGHT
+from tuners.models.surrogate import BENDS, SEARCH, Surrogate
 
 TRUST_RADIUS = 0.3
 MOST_ROWS = 200  # in one step's model

@@ -5,7 +5,7 @@ from numpy.random import Generator
 
 from bayesopt.arrays import Array
 from tuners.history import History
-from tuners.regions import weights_region, whole_region
+from tuners.models.regions import weights_region, whole_region
 
 FIRST_SPREAD = 0.125  # of the first buckets around the control, per coordinate
 

@@ -21,7 +21,7 @@ from tuners.axes import ChoiceAxis
 from tuners.checking import finite, whole
 from tuners.history import History, Memo
 from tuners.methods.ranking import Ranking, rank
-from tuners.regions import whole_region
+from tuners.models.regions import whole_region
 from tuners.space import Space
 
 BUCKETS = 8  # the generation of an A/B study

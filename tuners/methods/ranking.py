@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesopt.arrays import Array
-from tuners import scaling
 from tuners.history import History
+from tuners.models import scaling
 from tuners.readings import summarise
 
 CAUTION = 1.0  # standard errors taken off a goal, so that a vague reading cannot win by luck

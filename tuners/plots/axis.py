@@ -8,7 +8,7 @@ from matplotlib.axis import Axis
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from bayesopt.arrays import Array
-from tuners.measure import Measure
+from tuners.models.measure import Measure
 from tuners.plots.style import GREY, literal
 
 WIDE = 100  # positive values that span more than this ratio get a logarithmic scale

@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator
 
 from tuners import analysis
 from tuners.errors import TunerError
-from tuners.measure import Measure
+from tuners.models.measure import Measure
 from tuners.plots.axis import (
     draw_control,
     is_wide,

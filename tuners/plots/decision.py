@@ -15,9 +15,9 @@ from tuners.asking import Proposal
 from tuners.axes import RangeAxis
 from tuners.errors import TunerError, unknown
 from tuners.history import History
-from tuners.measure import Measure
-from tuners.methods import EI, IDS, UCB, Auto, Thompson, resolve
+from tuners.methods import EI, UCB, Auto, Thompson, resolve
 from tuners.methods.model_based import ModelBased
+from tuners.models.measure import Measure
 from tuners.space import Params
 from tuners.study import Study
 
@@ -124,8 +124,7 @@ def _chance_of_best(
 
 
 def _inside(region: Region, points: Array) -> Mask:
-    if region.tilt is not None:
-        points = region.centre + np.linalg.solve(region.tilt.T, (points - region.centre).T).T
+    points = region.upright(points)
     within = (region.low - 1e-9 <= points) & (points <= region.high + 1e-9)
     return np.asarray(within[:, region.ordered].all(axis=1))
 
@@ -148,7 +147,7 @@ def _line(history: History, name: str | None) -> str:
 
 def _model_based(method: Any, history: History) -> ModelBased:
     if isinstance(method, Auto):
-        method = IDS() if history.space.control else EI()
+        method = method.choose(history)
     if not isinstance(method, ModelBased):
         raise TunerError(
             f"{type(method).__name__} has no acquisition to draw. To see what one would choose, "

@@ -11,10 +11,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter
 
 from tuners import analysis
+from tuners.advice.frontier import Frontier
 from tuners.analysis.effects import Effect, recommended
 from tuners.errors import TunerError, unknown
-from tuners.frontier import Frontier
-from tuners.measure import Measure
+from tuners.models.measure import Measure
 from tuners.parameters import Choice, Int, Parameter
 from tuners.plots.axis import (
     draw_control,

@@ -9,8 +9,9 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from tuners import notebook, plots, wording
+from tuners import plots, wording
 from tuners.ab.checks import findings
+from tuners.advice import notebook
 from tuners.errors import TunerError
 from tuners.plots.style import check_suffix
 from tuners.report import sections

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 from markupsafe import Markup
 
 from tuners import analysis, plots
+from tuners.advice.frontier import HOLDS
 from tuners.analysis.arms import BREAKS, is_exact
 from tuners.analysis.effects import recommended
 from tuners.errors import TunerError
-from tuners.frontier import HOLDS
-from tuners.measure import Measure
+from tuners.models.measure import Measure
 from tuners.plots.insight import draw_effect, leading_effects
 from tuners.report.pictures import Picture, panel, picture
 from tuners.space import flatten

@@ -10,15 +10,15 @@ from tuners import asking, telling
 from tuners.checking import finite, whole
 from tuners.errors import TunerError
 from tuners.history import CONTROL, NO_ROUND
-from tuners.jobs import Failure, Objective
+from tuners.models.results import best_row
 from tuners.progress import showing
-from tuners.results import best_row
+from tuners.running.jobs import Failure, Objective
 from tuners.space import Params
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-    from tuners.pools import Pool
+    from tuners.running.pools import Pool
     from tuners.study import Study
 
 Stop: TypeAlias = Literal["n_trials", "exhausted", "converged", "patience"]
@@ -50,7 +50,7 @@ def optimize(
         if size == 1 and executor is None and timeout is None:
             stop = _one_by_one(run, objective)
         else:
-            from tuners.pools import open_pool
+            from tuners.running.pools import open_pool
 
             with closing(open_pool(objective, min(size, run.n_trials), timeout, executor)) as pool:
                 stop = _many_at_once(run, pool)

@@ -10,14 +10,14 @@ from bayesopt.acquisition import Problem
 from bayesopt.arrays import Array, Indices
 from bayesopt.numerics import numerics
 from tuners import wording
+from tuners.advice.prediction import Interval
 from tuners.checking import whole
 from tuners.errors import TunerError
 from tuners.history import CONTROL, History
-from tuners.measure import Measure
-from tuners.prediction import Interval
-from tuners.regions import whole_region
+from tuners.models.measure import Measure
+from tuners.models.regions import whole_region
+from tuners.models.surrogate import Surrogate
 from tuners.space import Params, flatten
-from tuners.surrogate import Surrogate
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -73,7 +73,7 @@ class Frontier:
         return wording.Listing([self.goal, self.metric, "tried", *self._parameter_names], rows)
 
     def _repr_html_(self) -> str:
-        from tuners.notebook import block
+        from tuners.advice.notebook import block
 
         return str(block([self.listing()]))
 

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import loky
 from loky.backend.reduction import dumps
 
-from tuners import jobs
 from tuners.errors import TunerError
-from tuners.jobs import Failure, Objective
+from tuners.running import jobs
+from tuners.running.jobs import Failure, Objective
 from tuners.space import Params
 
 THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")

@@ -7,12 +7,12 @@ import numpy as np
 
 from bayesopt.arrays import Array
 from bayesopt.numerics import numerics
-from tuners import scaling
 from tuners.errors import TunerError
 from tuners.goals import Guardrail
 from tuners.history import CONTROL, Column, History, Table
-from tuners.results import goal_column
-from tuners.surrogate import Model, Surrogate
+from tuners.models import scaling
+from tuners.models.results import goal_column
+from tuners.models.surrogate import Model, Surrogate
 
 
 @dataclass(frozen=True)

@@ -95,7 +95,8 @@ def _tamed(column: Column, level: Level, sign: int) -> Tamed:
     gains = sign * (column.means - level.mean)
     sizes = np.abs(gains[gains != 0])
     typical = float(np.median(sizes)) if len(sizes) else abs(level.mean) or 1.0
-    edge = CLIFF * max(typical, float(gains.max()) / 2, np.median(np.nan_to_num(column.errors)))
+    noise = float(np.median(np.nan_to_num(column.errors)))
+    edge = CLIFF * max(typical, noise, float(gains.max()) / 2)
     scale = _spread(np.maximum(gains, -edge), column.errors) or typical
     return Tamed(level.mean, sign * scale, edge / scale)
 

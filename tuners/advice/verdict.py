@@ -7,12 +7,13 @@ import numpy as np
 
 from bayesopt.acquisition import Constraint
 from bayesopt.numerics import numerics
+from tuners.advice.incumbent import SAFE, incumbent, may_be_unserved
+from tuners.advice.prediction import Prediction, predict
 from tuners.history import History
-from tuners.incumbent import SAFE, incumbent
-from tuners.prediction import Prediction, predict
-from tuners.regions import whole_region
+from tuners.models.regions import whole_region
+from tuners.models.results import best_row
+from tuners.models.surrogate import Surrogate
 from tuners.space import Params
-from tuners.surrogate import Surrogate
 
 Verdict: TypeAlias = Literal["ship", "confirm", "continue", "keep control"]
 
@@ -39,7 +40,7 @@ def recommend(history: History) -> Recommendation:
 
 def to_serve_again(history: History) -> list[Params]:
     """The incumbent, if the verdict waits on a reading of it that is not yet under way."""
-    if Surrogate.of(history).goal is None:
+    if not may_be_unserved(history) or best_row(history, with_control=False) is None:
         return []
     params, trial = incumbent(history)
     if trial or any(pending.params == params for pending in history.pending.values()):
@@ -50,7 +51,7 @@ def to_serve_again(history: History) -> list[Params]:
 def _judge(history: History, best: Prediction, trial: int | None) -> tuple[Verdict, str]:
     doubt = _guardrail_doubt(best)
     if best.chance_better is None:
-        plain = f"Trial {trial} is the best so far; with no control, there is nothing to beat."
+        plain = f"Trial {trial} is the best so far."
         return "continue", doubt or plain
     if best.chance_better >= SURE and not doubt:
         holding = " and hold the guardrails" if best.guardrails else ""

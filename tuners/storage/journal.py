@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from tuners.definition import Definition
 from tuners.errors import TunerError
-from tuners.event_checks import check_event
 from tuners.history import Event, History
+from tuners.storage.event_checks import check_event
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
 
-    from tuners.database import Database
+    from tuners.storage.database import Database
 
 FORMAT = 1
 UNREADABLE = (LookupError, TypeError, AttributeError, ValueError, RecursionError)

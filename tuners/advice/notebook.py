@@ -6,10 +6,10 @@ from jinja2 import Template
 from markupsafe import Markup
 
 from tuners import wording
+from tuners.advice.prediction import Prediction
+from tuners.advice.verdict import Recommendation, recommend
 from tuners.errors import TunerError
 from tuners.history import History
-from tuners.prediction import Prediction
-from tuners.verdict import Recommendation, recommend
 from tuners.wording import Listing
 
 _TABLE = Template(

@@ -8,12 +8,15 @@ from scipy.special import ndtri
 from bayesopt.acquisition import Problem
 from bayesopt.arrays import Array, Mask
 from bayesopt.numerics import numerics
+from bayesopt.region import nearest
+from tuners.advice.allocation import best_arm, is_bandit
 from tuners.errors import TunerError
-from tuners.history import History
-from tuners.regions import weights_region, whole_region
-from tuners.results import best_row
+from tuners.history import CONTROL, History
+from tuners.models.regions import weights_region, whole_region
+from tuners.models.results import best_row
+from tuners.models.surrogate import Surrogate
+from tuners.readings import summarise
 from tuners.space import Params
-from tuners.surrogate import Surrogate
 
 SAFE = 0.8  # a guardrail counts as holding from this chance on
 CAUTION = 0.5  # a candidate is judged this many standard deviations below its expected goal
@@ -27,7 +30,9 @@ class Incumbent(NamedTuple):
 
 
 def incumbent(history: History) -> Incumbent:
-    choose = _beside_control if history.space.control else _among_trials
+    choose = _among_arms if history.noisy and is_bandit(history) else _among_trials
+    if history.space.control:
+        choose = _beside_control
     return history.cached("incumbent", lambda: choose(history))
 
 
@@ -47,21 +52,31 @@ def peak(history: History, margin: float) -> Array:
     return best
 
 
+def may_be_unserved(history: History) -> bool:
+    """Only a campaign has a next round in which to confirm what the model alone has found."""
+    campaign = history.space.control and history.rounds
+    return bool(campaign) and history.definition.method["name"] != "bandit"
+
+
 @numerics()
 def _beside_control(history: History) -> Incumbent:
     """The best arm that was served, unless new parameters are clearly better or alone are safe."""
     problem, space, margin = Surrogate.of(history).problem, history.space, ndtri(SAFE)
-    served = _served(history)
-    challenger = space.decode(peak(history, margin + HEADROOM))
-    known = [space.control, *(t.params for t in history.trials if t.state in ("done", "failed"))]
-    gaps = np.array([space.encode(params) for params in known if params]) - space.encode(challenger)
-    new = np.abs(gaps).max(axis=1, initial=0).min() > 1e-6
-    options = [Incumbent(history.params(i), i) for i in served]
-    options += [Incumbent(challenger, None)] if new or not options else []
-    points = np.array([space.encode(option.params) for option in options])
+    options = [Incumbent(history.params(i), i) for i in _served(history)]
+    if not options:
+        raise TunerError("No trial within the space has a result yet; ask for some and tell them.")
+    points = history.points([option.trial for option in options])
     worth = problem.worth(points, margin, CAUTION)
-    if new:
-        worth[-1] -= CLEARLY * problem.objective.predict(points[-1:])[1][0]
+    if may_be_unserved(history):
+        challenger = peak(history, margin + HEADROOM)[None]
+        if (
+            nearest(challenger, np.vstack([history.table().points, history.points([CONTROL])]))
+            > 1e-6
+        ):
+            lead = CLEARLY * problem.objective.predict(challenger)[1]
+            worth = np.append(worth, problem.worth(challenger, margin, CAUTION) - lead)
+            points = np.vstack([points, challenger])
+            options.append(Incumbent(space.decode(challenger[0]), None))
     safe = _safe(problem, points, SAFE) & (problem.objective.mean(points) > 0)
     return options[int(np.lexsort((-worth, ~safe))[0])]
 
@@ -74,17 +89,33 @@ def _among_trials(history: History) -> Incumbent:
     if row is None:
         raise TunerError("No result lies within the space yet; ask for a trial and tell it.")
     luckiest = history.observations[row].trial
-    guarded = {rail.metric for rail in history.goals.guardrails}
-    modelled = set(surrogate.table.trials.tolist()).intersection(_served(history))
-    ids = [luckiest, *(i for i in sorted(modelled) if guarded <= history.trial(i).readings.keys())]
+    rivals = sorted(set(surrogate.table.trials.tolist()).intersection(_served(history)))
+    ids = [luckiest, *(i for i in rivals if _could_pass(history, i))]
     points = history.points(ids)
     mean, deviation = problem.objective.predict(points)
     worth = mean - CAUTION * deviation
+    safe = _safe(problem, points, 0.5)
     if not history.noisy:  # the noise is only the model's guess, and may be mere roughness
         worth[0] += CLEARLY * deviation[0]
-    safe = _safe(problem, points, 0.5)
+        safe[0] = _could_pass(history, luckiest)
     chosen = ids[int(np.lexsort((-worth, ~safe))[0])] if safe.any() else luckiest
     return Incumbent(history.params(chosen), chosen)
+
+
+def _among_arms(history: History) -> Incumbent:
+    """A bandit's own posterior has every impression, where a GP would take only the latest."""
+    params = best_arm(history).params
+    return Incumbent(params, next(i for i in _served(history) if history.params(i) == params))
+
+
+def _could_pass(history: History, trial_id: int) -> bool:
+    """Whether a trial has a reading of every guardrail, and no exact one breaks it."""
+    readings = history.trial(trial_id).readings
+    return all(
+        rail.metric in readings
+        and (history.noisy or rail.allows(summarise(readings[rail.metric])[0]))
+        for rail in history.goals.guardrails
+    )
 
 
 def _safe(problem: Problem, points: Array, chance: float) -> Mask:

@@ -9,9 +9,9 @@ from contextlib import contextmanager, nullcontext
 
 import sqlalchemy as sql
 
-from tuners import engines
 from tuners.checking import text
 from tuners.errors import TunerError
+from tuners.storage import engines
 
 RESTART_PATIENCE = 30  # seconds to wait for a server that has answered before
 

@@ -16,17 +16,18 @@ from bayesopt.gp import GP, Data
 from bayesopt.numerics import numerics
 from bayesopt.trends import Trend, dome, flat, plus
 from bayesopt.warping import Warp
-from tuners import scaling
 from tuners.errors import TunerError, unknown
 from tuners.goals import Guardrail
 from tuners.history import CONTROL, Column, History
-from tuners.results import goal_column, informative_rows
-from tuners.scaling import Level, Scaled
+from tuners.models import scaling
+from tuners.models.results import goal_column, informative_rows
+from tuners.models.scaling import Level, Scaled
 
 BENDS = (0.1, 1.0, scaling.STRAIGHT)
 MOST_ROWS = 1000
 WARM_EVALUATIONS = 6
 Z90 = 1.6449
+T90 = 1.8125  # Student's t at 10 degrees of freedom: the hyperparameters are estimates too
 DOME = 3.0  # production weights were chosen with care, so distant ones are a priori worse
 
 SEARCH = Priors(quadratic=LogNormal(1.0, 3.0))
@@ -53,7 +54,7 @@ class Model:
     def interval(self, points: Array) -> Array:
         """The metric's estimate and its 90% interval: rows mean, low, high."""
         mean, deviation = self.gp.predict(points)
-        ends = self.warp.backward(mean + Z90 * deviation * np.array([[-1], [1]]))
+        ends = self.warp.backward(mean + T90 * deviation * np.array([[-1], [1]]))
         return np.vstack([self.warp.backward(mean), np.sort(ends, axis=0)])
 
     def lift(self, values: Array) -> Array:

@@ -4,8 +4,8 @@ import numpy as np
 
 from bayesopt.arrays import Indices
 from bayesopt.kernels import squared_distances
-from tuners import scaling
 from tuners.history import CONTROL, Column, History, Table
+from tuners.models import scaling
 
 
 def goal_column(history: History, table: Table) -> Column:

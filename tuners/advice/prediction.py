@@ -6,13 +6,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayesopt.acquisition import Constraint
-from bayesopt.arrays import Array
 from bayesopt.numerics import numerics
 from tuners import wording
 from tuners.errors import TunerError
+from tuners.goals import Guardrail
 from tuners.history import History
+from tuners.models.surrogate import Surrogate
+from tuners.readings import summarise
 from tuners.space import Params
-from tuners.surrogate import Surrogate
+
+NEGLIGIBLE = 1e-3  # noise, as a share of a metric's variance
 
 
 class Interval(NamedTuple):
@@ -47,7 +50,7 @@ class Prediction:
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
-        from tuners.notebook import prediction_html
+        from tuners.advice.notebook import prediction_html
 
         return prediction_html(self)
 
@@ -82,14 +85,19 @@ def predict(history: History, params: Params) -> Prediction:
                 lifts[metric] = Interval(*model.lift(values).tolist())
     better = None
     if history.space.control:
-        above = 0.0 if is_control else _chance(Constraint(objective, 0.0), point)
+        above = 0.0 if is_control else float(Constraint(objective, 0.0).chance(point)[0])
         better = surrogate.chance_of_any_effect * above
-    guardrails = {
-        str(rail): None if constraint is None else _chance(constraint, point)
-        for rail, constraint in surrogate.guardrails.items()
-    }
+    guardrails = {str(rail): _holds(surrogate, rail, params) for rail in surrogate.guardrails}
     return Prediction(history.space.copy(params), lifts, estimates, better, guardrails)
 
 
-def _chance(constraint: Constraint, point: Array) -> float:
-    return float(constraint.chance(point)[0])
+def _holds(surrogate: Surrogate, rail: Guardrail, params: Params) -> float | None:
+    history, constraint = surrogate.history, surrogate.guardrails[rail]
+    if constraint is None:
+        return None
+    # An optimum lies on its bound, where the model says 50% but an exact reading is sure.
+    if not (rail.relative or history.noisy) and constraint.gp.typical_noise < NEGLIGIBLE:
+        for trial in reversed(history.trials):
+            if trial.params == params and rail.metric in trial.readings:
+                return float(rail.allows(summarise(trial.readings[rail.metric])[0]))
+    return float(constraint.chance(np.array([history.space.encode(params)]))[0])

@@ -9,12 +9,12 @@ from bayesopt.arrays import Array
 from bayesopt.numerics import numerics
 from bayesopt.samplers import exact
 from bayesopt.thompson import draw
-from tuners.arms import MOST_ARMS, Arms, Worlds
 from tuners.checking import finite
 from tuners.errors import TunerError
 from tuners.history import CONTROL, History
+from tuners.models.arms import MOST_ARMS, Arms, Worlds
+from tuners.models.surrogate import Surrogate
 from tuners.space import Params
-from tuners.surrogate import Surrogate
 
 DRAWS, MOST_ENTRIES = 20_000, 4_000_000
 BREACH = 0.01  # an arm less likely than this to hold its guardrails gets no traffic

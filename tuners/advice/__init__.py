@@ -1,0 +1,1 @@
+"""What a study tells its user: predictions, the verdict, traffic shares and trade-offs."""

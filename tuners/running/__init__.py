@@ -1,0 +1,1 @@
+"""`Study.optimize`: calling an objective here, in processes or on an executor."""
