@@ -16,7 +16,7 @@ CANDIDATES = 400
 @dataclass(frozen=True)
 class Thompson(ModelBased):
     sampler: str = "exact"  # on Rate counts, "exact" means their Gaussian approximation
-    temperature: float = 0.7  # scales the draws' spread; 1 is the posterior itself
+    temperature: float = 0.9  # scales the draws' spread; 1 is the posterior itself
 
     def __post_init__(self) -> None:
         super().__post_init__()

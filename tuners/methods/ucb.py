@@ -14,7 +14,7 @@ from tuners.methods.model_based import ModelBased, Step
 
 @dataclass(frozen=True)
 class UCB(ModelBased):
-    kappa: float = 2.0
+    kappa: float = 2.5
 
     def __post_init__(self) -> None:
         super().__post_init__()
