@@ -5,7 +5,7 @@ from numpy.random import Generator
 from scipy.linalg import solve_triangular
 
 from bayesopt.acquisition import Problem
-from bayesopt.arrays import Array
+from bayesopt.arrays import Array, Indices, Mask
 from bayesopt.gp import GP, cholesky
 from bayesopt.likelihoods import Binomial, Gaussian, Likelihood
 from bayesopt.maximize import crowding
@@ -95,16 +95,35 @@ def thompson_batch(
 
     A `temperature` below 1 narrows the draws about the mean: less exploration, less harm.
     """
-
-    def tempered(gp: GP) -> Array:
-        return draw(gp, candidates, count, rng, sampler, temperature)
-
-    objective = tempered(problem.objective)
-    shortfall = np.zeros_like(objective)
-    for constraint in problem.constraints:
-        shortfall += np.maximum(0, -constraint.slack(tempered(constraint.gp)))
+    worlds = draw_worlds(problem, candidates, count, rng, sampler, temperature)
     crowded, picks = crowding(candidates, pending, region), []
-    for values, shortfalls in zip(objective, shortfall, strict=True):
-        picks.append(np.lexsort((-values, shortfalls, crowded))[0])
+    for values, shortfall in zip(*worlds, strict=True):
+        picks.append(winners(values, crowded, shortfall))
         crowded += crowding(candidates, candidates[picks[-1:]], region)
     return candidates[picks]
+
+
+def draw_worlds(
+    problem: Problem,
+    points: Array,
+    count: int,
+    rng: Generator,
+    sampler: Sampler = exact,
+    temperature: float = 1.0,
+) -> tuple[Array, Array]:
+    """Draws of the objective, and by how much each breaks the constraints; both (count, m)."""
+    objective = draw(problem.objective, points, count, rng, sampler, temperature)
+    shortfall = np.zeros_like(objective)
+    for constraint in problem.constraints:
+        values = draw(constraint.gp, points, count, rng, sampler, temperature)
+        shortfall += np.maximum(0, -constraint.slack(values))
+    return objective, shortfall
+
+
+def winners(values: Array, *faults: Array | Mask) -> Indices:
+    """Along the last axis, the highest value among those with the least of each fault in turn."""
+    for fault in faults:
+        fault = np.where(values > -np.inf, fault, np.inf)
+        values = np.where(fault == fault.min(axis=-1, keepdims=True), values, -np.inf)
+    best: Indices = values.argmax(axis=-1)
+    return best

@@ -12,6 +12,7 @@ from numpy.random import Generator
 from bayesopt import arms
 from bayesopt.arrays import Array, Indices
 from bayesopt.samplers import Sampler
+from bayesopt.thompson import winners
 from tuners.axes import Axis, ChoiceAxis, RangeAxis
 from tuners.errors import TunerError
 from tuners.history import NO_ROUND, History
@@ -30,12 +31,7 @@ class Worlds(NamedTuple):
 
     def winners(self) -> Indices:
         """In each world, the best of the arms that come nearest to holding every guardrail."""
-        goal = self.goal
-        if self.shortfall is not None:
-            nearest = self.shortfall == self.shortfall.min(axis=1, keepdims=True)
-            goal = np.where(nearest, goal, -np.inf)
-        best: Indices = goal.argmax(axis=1)
-        return best
+        return winners(self.goal) if self.shortfall is None else winners(self.goal, self.shortfall)
 
 
 @dataclass

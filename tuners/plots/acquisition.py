@@ -11,7 +11,7 @@ from matplotlib.gridspec import SubplotSpec
 from bayesopt.arrays import Array
 from tuners.errors import TunerError
 from tuners.methods import EI, UCB
-from tuners.plots.axis import label, title_axis
+from tuners.plots.axis import label, legend_below, title_axis
 from tuners.plots.decision import Decision, decision
 from tuners.plots.style import BLACK, BLUE, GREEN, GREY, ORANGE, VERMILION, new_figure, tidy
 from tuners.space import Params
@@ -44,7 +44,7 @@ def plot_acquisition(
         return draw_decision(found, truth, *axes)
     figure = new_figure(6.4, 4.6)
     upper, lower = draw_decision(found, truth, *stacked(figure, figure.add_gridspec(1, 1)[0]))
-    add_legend(figure, 3)
+    legend_below(figure)
     return upper, lower
 
 
@@ -53,7 +53,7 @@ def draw_decision(
 ) -> tuple[Axes, Axes]:
     _draw_model(found, truth, tidy(upper))
     _draw_score(found, tidy(lower))
-    name = "next trial" if found.by_acquisition else "next trial (planned, or to confirm)"
+    name = "next trial" if found.by_acquisition else "next trial (already planned)"
     for axes in (upper, lower):
         axes.axvline(found.next[found.name], color=VERMILION, linewidth=1.4, label=name)
         if getattr(found.measure.history.space.parameters[found.name], "log", False):
@@ -69,18 +69,6 @@ def stacked(figure: Figure, cell: SubplotSpec) -> tuple[Axes, Axes]:
     return figure.add_subplot(rows[0]), figure.add_subplot(rows[1])
 
 
-def add_legend(figure: Figure, columns: int) -> None:
-    """One entry for each label in the figure."""
-    entries = {
-        name: handle
-        for axes in figure.axes
-        for handle, name in zip(*axes.get_legend_handles_labels(), strict=True)
-    }
-    figure.legend(
-        entries.values(), entries, loc="outside lower center", ncols=columns, frameon=False
-    )
-
-
 def _draw_model(found: Decision, truth: Truth | None, axes: Axes) -> None:
     mean, low, high = found.interval
     x, y, distance = found.observed
@@ -93,13 +81,13 @@ def _draw_model(found: Decision, truth: Truth | None, axes: Axes) -> None:
     axes.plot(
         found.x, found.draws.T, color=ORANGE, linewidth=0.8, zorder=1.5, label="posterior draws"
     )
-    name = "observations (faint: far from the slice)" if distance.any() else "observations"
+    name = "observations (faint if far)" if distance.any() else "observations"
     axes.plot([], [], "o", color=BLACK, markersize=5, label=name)
     nearness = np.exp(-0.5 * (distance / (np.median(distance) or 1)) ** 2)
     axes.scatter(x, y, 26, BLACK, alpha=0.08 + 0.92 * nearness, linewidths=0, zorder=3)
-    # Far from the data a warped band may be vast, and must not set the scale.
-    typical = np.median(low), np.median(high)
-    bottom, top = np.quantile(np.hstack(in_view if truth else [*in_view, typical]), [0, 1])
+    # A warped band may be vast on the worse side, and must not set the scale.
+    hoped = np.median(high if found.measure.sign > 0 else low)
+    bottom, top = np.quantile(np.hstack(in_view if truth else [*in_view, hoped]), [0, 1])
     if room := 0.1 * (top - bottom):
         hope = found.measure.sign * room  # more of it on the better side
         axes.set_ylim(bottom - 2 * room + hope, top + 2 * room + hope)

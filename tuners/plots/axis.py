@@ -1,18 +1,26 @@
 """Labels and scales for the plots of a study."""
 
+import math
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from bayesopt.arrays import Array
+from tuners.axes import RangeAxis
+from tuners.errors import TunerError, unknown
 from tuners.models.measure import Measure
-from tuners.plots.style import GREY, literal
+from tuners.plots.style import GREY
+from tuners.space import Space
+from tuners.wording import counted
 
 WIDE = 100  # positive values that span more than this ratio get a logarithmic scale
 OUTLYING = 20  # interquartile ranges
+LETTERS_PER_INCH = 12
 
 
 def label(text: object, longest: int) -> str:
@@ -20,7 +28,22 @@ def label(text: object, longest: int) -> str:
     shown = "".join(letter if letter.isprintable() else " " for letter in str(text))
     if len(shown) > longest:  # long names tend to differ at their ends
         shown = f"{shown[: longest // 2]}…{shown[1 - longest // 2 :]}"
-    return literal(shown)
+    return shown.replace("$", r"\$")  # matplotlib would read $...$ as mathematics
+
+
+def numeric(space: Space, names: Sequence[str] | None, count: int) -> Sequence[str]:
+    """The parameters to draw along: `names`, or else the first `count` numbers that vary."""
+    known = [key for key, axis in space.axes.items() if isinstance(axis, RangeAxis) and axis.width]
+    names = known[:count] if names is None else names
+    if isinstance(names, str) or len(names) != count:
+        raise TunerError(
+            f"This picture runs along {counted(count, 'parameter')}, of type Float or Int. "
+            "For the others, see the report (tuners report) or plot_effects."
+        )
+    for name in names:
+        if name not in known:
+            raise unknown("Float or Int parameter", name, known)
+    return names
 
 
 def title_axis(axis: Axis, measure: Measure, prefix: str = "", longest: int = 24) -> None:
@@ -42,26 +65,40 @@ def name_ticks(axes: Axes, names: dict[int, Any], room: int) -> None:
 
 
 def legend_above(axes: Axes) -> Axes:
-    """One entry for each label, where it hides no data."""
-    entries = {name: handle for handle, name in zip(*axes.get_legend_handles_labels(), strict=True)}
-    if entries:
-        place: dict[str, Any] = {
-            "loc": "lower left",
-            "bbox_to_anchor": (0, 1),
-            "borderaxespad": 0.1,
-        }
-        spacing: dict[str, Any] = {"handlelength": 1.2, "handletextpad": 0.4, "columnspacing": 1}
-        columns = len(entries) if sum(map(len, entries)) < 40 else 3
+    """Where it hides no data."""
+    if entries := _entries([axes]):
         axes.legend(
             entries.values(),
             entries,
-            ncols=columns,
+            ncols=len(entries) if sum(map(len, entries)) < 40 else 3,
+            loc="lower left",
+            bbox_to_anchor=(0, 1),
+            borderaxespad=0.1,
+            handlelength=1.2,
+            handletextpad=0.4,
+            columnspacing=1,
             frameon=False,
             fontsize="small",
-            **place,
-            **spacing,
         )
     return axes
+
+
+def legend_below(figure: Figure) -> Figure:
+    """One legend for all the panels, in as few rows as fit."""
+    entries = _entries(figure.axes)
+    letters = sum(len(name) + 8 for name in entries)  # a handle and its gaps are as wide as 8
+    rows = math.ceil(letters / (LETTERS_PER_INCH * figure.get_figwidth()))
+    columns = math.ceil(len(entries) / rows)
+    figure.legend(
+        entries.values(), entries, loc="outside lower center", ncols=columns, frameon=False
+    )
+    return figure
+
+
+def _entries(panels: Iterable[Axes]) -> dict[str, Any]:
+    """One handle for each label."""
+    pairs = (zip(*axes.get_legend_handles_labels(), strict=True) for axes in panels)
+    return {name: handle for each in pairs for handle, name in each}
 
 
 def draw_control(axes: Axes, measure: Measure) -> None:

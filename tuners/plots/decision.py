@@ -10,14 +10,14 @@ from bayesopt.arrays import Array, Mask
 from bayesopt.numerics import numerics
 from bayesopt.region import Region
 from bayesopt.samplers import SAMPLERS
-from bayesopt.thompson import draw
+from bayesopt.thompson import draw, draw_worlds, winners
 from tuners.asking import Proposal
-from tuners.axes import RangeAxis
-from tuners.errors import TunerError, unknown
+from tuners.errors import TunerError
 from tuners.history import History
 from tuners.methods import EI, UCB, Auto, Thompson, resolve
 from tuners.methods.model_based import ModelBased
 from tuners.models.measure import Measure
+from tuners.plots.axis import numeric
 from tuners.space import Params
 from tuners.study import Study
 
@@ -47,7 +47,7 @@ class Decision:
 def decision(study: Study, name: str | None = None, method: Any = None) -> Decision:
     """What `study.ask()` would do now, or what another `method` would. Nothing is recorded."""
     history, space = study.history, study.history.space
-    name = _line(history, name)
+    name = numeric(space, None if name is None else [name], 1)[0]
     chooser = _model_based(study.method if method is None else resolve(method), history)
     memo = history.memo if method is None else {}
     step = chooser.plan(history, memo)
@@ -114,13 +114,10 @@ def _chance_of_best(
 ) -> tuple[Array, Array]:
     """Draws of the goal, and the share of them in which each point is the best feasible one."""
     thompson = method if isinstance(method, Thompson) else Thompson(temperature=1)
-    settings = COUNTED_DRAWS, rng, SAMPLERS[thompson.sampler], thompson.temperature
-    draws = draw(problem.objective, points, *settings)
-    shortfall = np.tile(np.where(allowed, 0, np.inf), (len(draws), 1))
-    for constraint in problem.constraints:
-        shortfall += np.maximum(0, -constraint.slack(draw(constraint.gp, points, *settings)))
-    winners = np.lexsort((-draws, shortfall))[:, 0]
-    return draws, np.bincount(winners, minlength=len(points)) / len(draws)
+    sampling = SAMPLERS[thompson.sampler], thompson.temperature
+    draws, shortfall = draw_worlds(problem, points, COUNTED_DRAWS, rng, *sampling)
+    wins = np.bincount(winners(draws, ~allowed, shortfall), minlength=len(points))
+    return draws, wins / COUNTED_DRAWS
 
 
 def _inside(region: Region, points: Array) -> Mask:
@@ -133,16 +130,6 @@ def _values(history: History, name: str, coordinates: Array) -> Array:
     """The parameter's values; NaN for those outside the bounds, which have no place on the line."""
     decode = history.space.axes[name].decode
     return np.array([decode([c], 0) if -1e-9 <= c <= 1 + 1e-9 else np.nan for c in coordinates])
-
-
-def _line(history: History, name: str | None) -> str:
-    axes = history.space.axes
-    names = [key for key, axis in axes.items() if isinstance(axis, RangeAxis) and axis.width]
-    if not names:
-        raise TunerError("A slice needs a Float or an Int to run along; try plot_effects.")
-    if name is not None and name not in names:
-        raise unknown("Float or Int parameter", name, names)
-    return name or names[0]
 
 
 def _model_based(method: Any, history: History) -> ModelBased:

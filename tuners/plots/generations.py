@@ -12,11 +12,10 @@ from matplotlib.figure import Figure
 from tuners.axes import RangeAxis
 from tuners.benchmarks.functions import Function, function
 from tuners.checking import whole
-from tuners.errors import TunerError, unknown
+from tuners.errors import TunerError
 from tuners.methods import resolve
 from tuners.methods.population import Population
-from tuners.plots.acquisition import add_legend
-from tuners.plots.axis import label
+from tuners.plots.axis import label, legend_below, numeric
 from tuners.plots.style import BLACK, BLUE, GREY, ORANGE, axes_or_new, new_figure
 from tuners.study import Study
 
@@ -36,7 +35,8 @@ def plot_population(
 
     `names` are two Float or Int parameters, by default the first two. Generations count from 1.
     """
-    history, method, names = study.history, study.method, _plane(study, names)
+    history, method = study.history, study.method
+    names = numeric(history.space, names, 2)
     size = method.generation_size(history) if isinstance(method, Population) else SIZE
     points = np.array([[trial.params[name] for name in names] for trial in history.trials])
     if not len(points):
@@ -83,17 +83,13 @@ def plot_populations(
     for row, method in zip(grid, map(resolve, methods), strict=True):
         if not isinstance(method, Population):
             raise TunerError(f"{type(method).__name__} has no population; use cem, ga or pso.")
-        sized = replace(method, size=method.size or SIZE)
-        study, rng = (
-            Study(**surface.definition, method=sized, seed=seed),
-            np.random.default_rng(seed),
-        )
-        study.optimize(partial(surface.measure, rng=rng), last * (sized.size or SIZE))
+        size = method.size or SIZE
+        study = Study(**surface.definition, method=replace(method, size=size), seed=seed)
+        study.optimize(partial(surface.measure, rng=np.random.default_rng(seed)), last * size)
         for axes, generation in zip(row, generations, strict=True):
             _draw_surface(surface, axes)
             plot_population(study, generation=generation, axes=axes).label_outer()
-    add_legend(figure, 5 if columns > 3 else 3)
-    return figure
+    return legend_below(figure)
 
 
 def _draw_surface(surface: Function, axes: Axes) -> None:
@@ -107,15 +103,3 @@ def _draw_surface(surface: Function, axes: Axes) -> None:
         axes.fill([], [], color="0.92", label="infeasible")
     star: dict[str, Any] = {"color": ORANGE, "markeredgecolor": BLACK, "markeredgewidth": 0.5}
     axes.plot(*surface.argmin, "*", markersize=12, zorder=3, label="minimum", **star)
-
-
-def _plane(study: Study, names: Sequence[str] | None) -> Sequence[str]:
-    axes = study.history.space.axes
-    known = [name for name, axis in axes.items() if isinstance(axis, RangeAxis) and axis.width]
-    names = known[:2] if names is None else names
-    if isinstance(names, str) or len(names) != 2:
-        raise TunerError("A population is drawn across two parameters, each a Float or an Int.")
-    for name in names:
-        if name not in known:
-            raise unknown("Float or Int parameter", name, known)
-    return names

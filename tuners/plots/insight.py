@@ -21,11 +21,12 @@ from tuners.plots.axis import (
     is_wide,
     label,
     legend_above,
+    legend_below,
     mark_foot,
     name_ticks,
     title_axis,
 )
-from tuners.plots.style import BLACK, BLUE, GREY, ORANGE, VERMILION, axes_or_new, new_figure
+from tuners.plots.style import BLACK, BLUE, GREY, ORANGE, VERMILION, axes_or_new, new_grid
 from tuners.space import flatten
 from tuners.study import Study
 
@@ -57,13 +58,10 @@ def plot_effects(study: Study, metric: str | None = None) -> Figure:
     shown = leading_effects(study, metric)
     if not shown:
         raise TunerError("No parameter has been varied yet; tell more results first.")
-    columns = min(3, len(shown))
-    rows = math.ceil(len(shown) / columns)
-    figure = new_figure(3.2 * columns, 2.4 * rows)
-    for place, effect in enumerate(shown, 1):
-        draw_effect(study, metric, effect, shown, figure.add_subplot(rows, columns, place))
-    legend_above(figure.axes[0])
-    return figure
+    figure, panels = new_grid(len(shown), 3.2, 2.4)
+    for effect, axes in zip(shown, panels, strict=True):
+        draw_effect(study, metric, effect, shown, axes)
+    return legend_below(figure)
 
 
 def plot_effect(

@@ -1,15 +1,13 @@
 """How quickly each method of a comparison closes in."""
 
-import math
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from tuners.benchmarks.comparing import Comparison, median_with_interval
 from tuners.errors import unknown
-from tuners.plots.axis import label
-from tuners.plots.style import COLOURS, axes_or_new, new_figure
+from tuners.plots.axis import label, legend_below
+from tuners.plots.style import COLOURS, axes_or_new, new_grid
 
 DASHES = ("-", "--", "-.", ":")  # so that colour is never the only cue
 DEPTH = 1e-8  # of the largest regret; a logarithmic scale has no place for zero
@@ -51,14 +49,7 @@ def plot_regret(
 
 def plot_regrets(comparison: Comparison) -> Figure:
     """`plot_regret` for every problem, under one legend."""
-    problems = list(comparison.groups)
-    columns = min(3, len(problems))
-    rows = math.ceil(len(problems) / columns)
-    figure = new_figure(max(6, 3.6 * columns), 3 * rows + 0.4)
-    for place, problem in enumerate(problems, 1):
-        axes = plot_regret(comparison, problem, axes=figure.add_subplot(rows, columns, place))
-        axes.legend().remove()
-    handles, names = axes.get_legend_handles_labels()
-    across = max(1, 38 * max(2, columns) // (6 + max(map(len, names))))
-    figure.legend(handles, names, loc="outside lower center", ncols=across, frameon=False)
-    return figure
+    figure, panels = new_grid(len(comparison.groups), 3.6, 3)
+    for problem, axes in zip(comparison.groups, panels, strict=True):
+        plot_regret(comparison, problem, axes=axes).legend().remove()
+    return legend_below(figure)

@@ -18,11 +18,13 @@ from tuners.history import Trial
 from tuners.methods import resolve
 from tuners.methods.model_based import ModelBased
 from tuners.parameters import Float
-from tuners.plots.acquisition import add_legend, draw_decision, stacked
+from tuners.plots.acquisition import draw_decision, stacked
+from tuners.plots.axis import legend_below
 from tuners.plots.decision import Decision, decision
 from tuners.plots.style import check_suffix, new_figure, writing
 from tuners.space import Params
 from tuners.study import Study
+from tuners.wording import counted
 
 ACQUISITIONS = ("ei", "ucb", "thompson")
 MOST_STEPS = 30
@@ -132,12 +134,10 @@ def _grid(
     cells = figure.add_gridspec(rows, columns)
     for place, found in enumerate(decisions):
         upper, lower = draw_decision(found, walk.truth, *stacked(figure, cells[place]))
-        count = found.observed.shape[1]
-        title = f"{type(found.method).__name__}, {count} observation{'s' * (count > 1)}"
+        title = f"{type(found.method).__name__}, {counted(found.observed.shape[1], 'observation')}"
         upper.set_title(title, fontsize="medium")
         if place + columns < len(decisions):
             lower.set_xlabel("")
         if place % columns:
             upper.set_ylabel("")
-    add_legend(figure, 6 if columns > 2 else 3)
-    return figure
+    return legend_below(figure)

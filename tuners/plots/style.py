@@ -1,5 +1,6 @@
 """What all our pictures share: colours, a figure that needs no display, and saving."""
 
+import math
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from os import PathLike
@@ -11,22 +12,29 @@ from matplotlib.figure import Figure
 
 from tuners.errors import TunerError
 
-# Okabe and Ito's palette, which colour-blind readers can tell apart.
+# Okabe and Ito's palette, which colour-blind readers can tell apart, less its pale yellow.
 BLUE = "#0072B2"
 ORANGE = "#E69F00"
 GREEN = "#009E73"
 VERMILION = "#D55E00"
 SKY = "#56B4E9"
 PURPLE = "#CC79A7"
-YELLOW = "#F0E442"
 BLACK = "#000000"
 GREY = "#7F7F7F"
-COLOURS = (BLUE, ORANGE, GREEN, VERMILION, SKY, PURPLE, BLACK, GREY)  # yellow is too pale for lines
+COLOURS = (BLUE, ORANGE, GREEN, VERMILION, SKY, PURPLE, BLACK, GREY)
 
 
 def new_figure(width: float = 6.4, height: float = 4.0) -> Figure:
     """Make a figure, sized in inches, without pyplot: no display and no global state."""
     return Figure(figsize=(width, height), layout="constrained")
+
+
+def new_grid(count: int, width: float, height: float) -> tuple[Figure, list[Axes]]:
+    """Make a figure with `count` panels of this size, three to a row, and room for a legend."""
+    columns = min(3, count)
+    rows = math.ceil(count / columns)
+    figure = new_figure(max(6, width * columns), height * rows + 0.4)
+    return figure, [tidy(figure.add_subplot(rows, columns, i + 1)) for i in range(count)]
 
 
 def axes_or_new(axes: Axes | None, width: float = 6.4, height: float = 4.0) -> Axes:
@@ -38,11 +46,6 @@ def tidy(axes: Axes) -> Axes:
     """Drop the two spines that carry no scale."""
     axes.spines[["top", "right"]].set_visible(False)
     return axes
-
-
-def literal(text: object) -> str:
-    """Escape a user's text, in which matplotlib would read `$...$` as mathematics."""
-    return str(text).replace("$", r"\$")
 
 
 def check_suffix(path: str | PathLike[str], known: Iterable[str] | None = None) -> None:

@@ -1,15 +1,13 @@
 """The regret curves, with the paper's figures marked on them."""
 
-import math
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator
 
 from tuners.benchmarks.tutorial.experiments import CHECKPOINTS, EXPERIMENTS, Curve, Experiment
 from tuners.plots import style
+from tuners.plots.axis import legend_below
 
 COLOURS = {
     "greedy": style.GREY,
@@ -25,17 +23,11 @@ POINTS = 30
 
 def regret_figure(results: dict[str, dict[str, Curve]]) -> Figure:
     """A panel for each experiment and a line for each agent, a standard error wide."""
-    columns = min(len(results), 3)
-    rows = math.ceil(len(results) / columns)
-    figure = style.new_figure(4 * columns + 1, 3.3 * rows + 0.7)
-    for index, (name, curves) in enumerate(results.items(), start=1):
-        _panel(figure.add_subplot(rows, columns, index), EXPERIMENTS[name], curves)
-
-    lines = {line.get_label(): line for axes in figure.axes for line in axes.lines}
-    paper = Line2D([], [], color="black", marker="o", fillstyle="none", linestyle="")
-    handles, labels = [*lines.values(), paper], [*map(str, lines), "published"]
-    figure.legend(handles, labels, loc="outside lower center", ncols=columns + 2, frameon=False)
-    return figure
+    figure, panels = style.new_grid(len(results), 4.3, 3.4)
+    for axes, (name, curves) in zip(panels, results.items(), strict=True):
+        _panel(axes, EXPERIMENTS[name], curves)
+    panels[-1].plot([], [], "o", color=style.BLACK, fillstyle="none", label="published")
+    return legend_below(figure)
 
 
 def _panel(axes: Axes, experiment: Experiment, curves: dict[str, Curve]) -> None:
@@ -53,4 +45,3 @@ def _panel(axes: Axes, experiment: Experiment, curves: dict[str, Curve]) -> None
     axes.set(title=experiment.title, xlabel="period", ylabel="regret per period", yscale="log")
     axes.yaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter="{x:g}")
     axes.minorticks_off()
-    style.tidy(axes)
