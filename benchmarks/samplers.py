@@ -10,12 +10,11 @@ import argparse
 import time
 
 import numpy as np
-from rich.console import Console
-from rich.progress import track
 
 from bayesopt.samplers import SAMPLERS
 from tuners import Float, Rate, Study
 from tuners.methods import Thompson
+from tuners.progress import tracked
 
 ROUNDS, BUCKETS = 10, 8
 SETTINGS = {  # base rate, best rate, users in a bucket, whether a control runs beside them
@@ -63,16 +62,12 @@ def main():
     parser.add_argument("--settings", nargs="+", choices=SETTINGS, default=list(SETTINGS))
     arguments = parser.parse_args()
 
-    console = Console(stderr=True)
     for name in arguments.settings:
         print(name)
         setting, first = SETTINGS[name], None
         for sampler in arguments.samplers:
-            seeds = range(arguments.seeds)
-            shown = track(
-                seeds, sampler, console=console, transient=True, disable=not console.is_terminal
-            )
-            regrets, seconds = np.array([campaign(sampler, *setting, seed) for seed in shown]).T
+            seeds = tracked(range(arguments.seeds), sampler)
+            regrets, seconds = np.array([campaign(sampler, *setting, seed) for seed in seeds]).T
             first = regrets if first is None else first
             gaps = regrets - first
             print(

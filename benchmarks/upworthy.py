@@ -10,10 +10,9 @@ import argparse
 
 import numpy as np
 import pandas as pd
-from rich.console import Console
-from rich.progress import track
 
 from tuners import Choice, Rate, Study
+from tuners.progress import tracked
 
 BATCHES = 10
 
@@ -74,13 +73,12 @@ def main():
     parser.add_argument("--tests", type=int, default=500, help="how many, chosen at random")
     arguments = parser.parse_args()
 
-    rng, console = np.random.default_rng(0), Console(stderr=True)
+    rng = np.random.default_rng(0)
     shuffled = load(arguments.path).sample(frac=1, random_state=0)  # the file lists winners first
     tests = [test for _, test in shuffled.groupby("test_id")]
     tests = [tests[index] for index in rng.permutation(len(tests))[: arguments.tests]]
     for play in (replay, simulate):
-        shown = track(tests, play.__name__, console=console, disable=not console.is_terminal)
-        won, even = np.array([play(test, rng) for test in shown]).T
+        won, even = np.array([play(test, rng) for test in tracked(tests, play.__name__)]).T
         ratio = won.sum() / even.sum()
         error = (won - ratio * even).std(ddof=1) * np.sqrt(len(tests)) / even.sum()
         print(

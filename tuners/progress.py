@@ -1,12 +1,26 @@
-"""A progress bar for trials, on a terminal only."""
+"""A progress bar, on a terminal only."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TypeVar
+
+Job = TypeVar("Job")
+
+
+def tracked(jobs: Sequence[Job], title: str) -> Iterator[Job]:
+    """The jobs, each counted as finished when the next is taken."""
+    finished = 0
+    with showing(len(jobs), lambda: (finished, 0), title):
+        for job in jobs:
+            yield job
+            finished += 1
 
 
 @contextmanager
-def showing(total: int, counts: Callable[[], tuple[int, int]]) -> Iterator[None]:
+def showing(
+    total: int, counts: Callable[[], tuple[int, int]], title: str = "Trials"
+) -> Iterator[None]:
     """`counts` gives the trials finished and failed. It is polled, so a trial pays nothing."""
     if not (sys.stderr and sys.stderr.isatty()):
         yield
@@ -25,12 +39,12 @@ def showing(total: int, counts: Callable[[], tuple[int, int]]) -> Iterator[None]
         console=console,
         speed_estimate_period=24 * 3600,  # the default forgets trials that take over 30 s
     )
-    task = bar.add_task("Trials", total=total)
+    task = bar.add_task(title, total=total)
 
     def render() -> RenderableType:
         finished, failed = counts()
-        title = f"Trials ({failed} failed)" if failed else "Trials"
-        bar.update(task, completed=finished, description=title)
+        text = f"{title} ({failed} failed)" if failed else title
+        bar.update(task, completed=finished, description=text)
         return bar.get_renderable()
 
     # What the objective prints goes above the bar, unless it is bound for a file or a pipe.

@@ -54,13 +54,10 @@ def metric_listing(prediction: "Prediction", goals: Goals | None = None) -> List
 
 def summary(prediction: "Prediction") -> str:
     """A few lines of plain text."""
-    kind = type(prediction).__name__
-    verdict = (
-        ": {verdict}. {reason}".format_map(vars(prediction))
-        if hasattr(prediction, "verdict")
-        else ""
-    )
-    lines = [kind + verdict, f"  params: {prediction.params}"]
+    title = type(prediction).__name__
+    if hasattr(prediction, "verdict"):
+        title += ": {verdict}. {reason}".format_map(vars(prediction))
+    lines = [title, f"  params: {prediction.params}"]
     for metric, mean, ends, role in metric_listing(prediction).rows:
         lines.append(f"  {metric}: {mean}" + f" ({ends})" * bool(ends) + f", {role}" * bool(role))
     return "\n".join(lines)
@@ -87,13 +84,9 @@ def estimate_in_full(interval: Iterable[float], percent: bool) -> str:
 
 def chance(probability: float) -> str:
     """No model earns "100%"."""
-    return (
-        "over 99%"
-        if probability > 0.99
-        else "under 1%"
-        if probability < 0.01
-        else f"{probability:.0%}"
-    )
+    if probability > 0.99:
+        return "over 99%"
+    return "under 1%" if probability < 0.01 else f"{probability:.0%}"
 
 
 def counted(count: int, noun: str) -> str:
@@ -101,9 +94,8 @@ def counted(count: int, noun: str) -> str:
 
 
 def aim(goals: Goals) -> str:
-    return f"{goals}" + (
-        " with " + ", ".join(map(str, goals.guardrails)) if goals.guardrails else ""
-    )
+    guardrails = ", ".join(map(str, goals.guardrails))
+    return f"{goals} with {guardrails}" if guardrails else str(goals)
 
 
 def tally(history: History) -> str:

@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from pickle import PicklingError
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import loky
 import numpy as np
 from scipy.special import bdtr
 
@@ -23,7 +22,6 @@ from tuners.checking import whole
 from tuners.errors import TunerError, unknown
 from tuners.methods import METHODS, Method, describe, resolve
 from tuners.progress import showing
-from tuners.running.pools import THREAD_LIMITS
 from tuners.telling import MOST_TRIALS
 
 if TYPE_CHECKING:
@@ -122,10 +120,10 @@ def compare(
         for seed in seeds
         for label, method in entrants.items()
     ]
-    workers = loky.cpu_count() if workers is None else whole(workers, "workers", 1, MOST_AT_ONCE)
+    workers = None if workers is None else whole(workers, "workers", 1, MOST_AT_ONCE)
     runs: dict[int, Run] = {}
     with showing(trials * len(matches), lambda: (trials * len(runs), 0)):
-        runs.update(_play_all(matches, min(workers, len(matches))))
+        runs.update(_play_all(matches, workers))
     return Comparison([runs[index] for index in range(len(matches))])
 
 
@@ -143,7 +141,12 @@ def _summarise(runs: Sequence[Run]) -> Summary:
     return Summary(runs[0].problem, runs[0].method, *medians)
 
 
-def _play_all(matches: Sequence[Match], workers: int) -> Iterator[tuple[int, Run]]:
+def _play_all(matches: Sequence[Match], workers: int | None) -> Iterator[tuple[int, Run]]:
+    import loky  # not at the top, since every plot and report imports this package
+
+    from tuners.running.pools import THREAD_LIMITS
+
+    workers = min(workers or loky.cpu_count(), len(matches))
     if workers == 1:
         yield from enumerate(map(_play, matches))
         return

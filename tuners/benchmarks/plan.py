@@ -1,7 +1,7 @@
 """What an A/B campaign of a given size can find, by running real studies on made-up feeds."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Any, NamedTuple
@@ -11,6 +11,7 @@ import numpy as np
 from tuners.checking import finite, whole
 from tuners.errors import TunerError
 from tuners.parameters import Float
+from tuners.progress import tracked
 from tuners.space import Params
 from tuners.study import Study
 
@@ -89,12 +90,11 @@ def plan(
     lifts: Sequence[float] = (),
     runs: int = 10,
     seed: int = 0,
-    track: Callable[[list[Any]], Iterable[Any]] = iter,
 ) -> list[Outlook]:
     """An outlook for each lift available, number of buckets and number of days.
 
     Every size of campaign meets the same hills, so that sizes compare fairly. By default the
-    lifts run from hard to easy for this traffic. `track` may wrap the jobs in a progress bar.
+    lifts run from hard to easy for this traffic.
     """
     buckets, days = _counts(buckets, "buckets"), _counts(days, "days")
     runs, seed = whole(runs, "runs", 1, MOST_CAMPAIGNS), whole(seed, "seed", 0)
@@ -114,7 +114,7 @@ def plan(
         )
 
     endings: dict[tuple[float, int, int], list[tuple[float, bool, bool]]] = {}
-    for lift, count, run in track(list(product(lifts, buckets, range(runs)))):
+    for lift, count, run in tracked(list(product(lifts, buckets, range(runs))), "Campaigns"):
         rng = np.random.default_rng([seed, run])
         campaign = _campaign(setting, Hill(setting, lift, rng), count, days, rng)
         for day, ending in zip(days, campaign, strict=True):
@@ -147,9 +147,8 @@ class Hill:
         shape = np.geomspace(1, 0.1, size)[:, None] ** 0.5 * rotation
         normals = rng.normal(size=(setting.guardrails, size))
         normals -= np.outer(normals @ best, best) / (best @ best)
-        normals /= np.maximum(
-            np.linalg.norm(normals, axis=1, keepdims=True), 1e-3
-        )  # 0 in one dimension
+        lengths = np.linalg.norm(normals, axis=1, keepdims=True)  # 0 in one dimension
+        normals /= np.maximum(lengths, 1e-3)
         self._best, self._shape = best, shape / np.linalg.norm(shape @ best)
         self._slopes = top * normals / np.linalg.norm(best) - tolerance * best / (best @ best)
         price = min(PRICE, top / (2 * tolerance + 1e-12)) if setting.guardrails else 0.0

@@ -43,10 +43,8 @@ def compare(
     """Race methods on problems whose best answer is known."""
     from tuners.benchmarks import comparing
 
-    for path in filter(None, (csv, output)):  # before the race, which may take hours
-        check_output(path)
-        if path.is_dir() or not path.parent.is_dir():
-            raise TunerError(f"Cannot write {path}; name a file in a folder that exists.")
+    for path in filter(None, (csv, output)):
+        check_place(path)
     if output:
         from tuners import plots
 
@@ -74,6 +72,13 @@ def compare(
     if output:
         plots.save(plots.plot_regrets(comparison), output)
         say(f"Wrote {output}.")
+
+
+def check_place(path: Path) -> None:
+    """Before work that may take hours."""
+    check_output(path)
+    if path.is_dir() or not path.parent.is_dir():
+        raise TunerError(f"Cannot write {path}; name a file in an existing folder.")
 
 
 def parse_method(text: str) -> Any:

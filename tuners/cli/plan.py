@@ -1,6 +1,5 @@
 """`tuners plan`."""
 
-from functools import partial
 from textwrap import fill
 from typing import Annotated
 
@@ -33,28 +32,12 @@ def plan(
     as_json: AsJson = False,
 ) -> None:
     """Simulate what lift a number of buckets and days can find, before spending any traffic."""
-    from rich.console import Console
-    from rich.progress import track
-
     from tuners.benchmarks import plan as planning
     from tuners.wording import counted, estimate
 
     setting = planning.Setting(weights, users, noise, guardrails, tolerance, control_share)
-    stderr = Console(stderr=True)
     outlooks = planning.plan(
-        setting,
-        buckets=buckets or [8],
-        days=days or [7],
-        lifts=lift or [],
-        runs=runs,
-        seed=seed,
-        track=partial(
-            track,
-            description="Simulating",
-            console=stderr,
-            transient=True,
-            disable=not stderr.is_terminal,
-        ),
+        setting, buckets=buckets or [8], days=days or [7], lifts=lift or [], runs=runs, seed=seed
     )
     if as_json:
         rows = [outlook._asdict() for outlook in outlooks]

@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tuners.checking import only_keys
+from tuners.cli.compare import check_place
 from tuners.cli.shared import print_table, say
 from tuners.errors import TunerError
+from tuners.progress import tracked
 
 if TYPE_CHECKING:
     from tuners.benchmarks.tutorial import Curve, Experiment
@@ -34,9 +36,6 @@ def tutorial(
     seed: Annotated[int, typer.Option(min=0)] = 0,
 ) -> None:
     """Reproduce the regret curves of "A Tutorial on Thompson Sampling"."""
-    from rich.console import Console
-    from rich.progress import track
-
     from tuners.benchmarks.tutorial import AGENTS, EXPERIMENTS, simulate
     from tuners.plots import style
     from tuners.plots.tutorial import regret_figure
@@ -52,12 +51,10 @@ def tutorial(
     if not jobs:
         raise TunerError("None of these agents plays those problems; leave out --agent.")
     style.check_suffix(output)
-    if not output.parent.is_dir():
-        raise TunerError(f"--output must be in an existing folder, and {output.parent} is none.")
+    check_place(output)
 
-    stderr = Console(stderr=True)
     results: dict[str, dict[str, Curve]] = {name: {} for name, _ in jobs}
-    for name, player in track(jobs, "Playing", console=stderr, disable=not stderr.is_terminal):
+    for name, player in tracked(jobs, "Agents"):
         experiment = EXPERIMENTS[name]
         results[name][player] = simulate(
             experiment,
