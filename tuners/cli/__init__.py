@@ -17,6 +17,7 @@ from tuners.cli.explain import explain
 from tuners.cli.offline import offline
 from tuners.cli.plan import plan
 from tuners.cli.report import report
+from tuners.cli.shared import printable
 from tuners.cli.tell import tell
 from tuners.cli.tutorial import tutorial
 from tuners.errors import TunerError
@@ -59,15 +60,21 @@ def _without_password(argument: str) -> str:
     return argument
 
 
+def run(arguments: list[str]) -> int:
+    """The exit status: 2 for bad input, which gets a message and no traceback."""
+    try:
+        app([_without_password(argument) for argument in arguments], prog_name="tuners")
+    except SystemExit as ending:
+        return int(ending.code or 0)
+    except (TunerError, OSError) as error:
+        about_file = isinstance(error, OSError) and error.filename
+        problem = f"{error.filename}: {error.strerror}." if about_file else str(error)
+        print(f"Error: {printable(problem)}", file=sys.stderr)
+    return 2
+
+
 def main() -> None:
     # Most of a command's time goes on imports, whose objects the collector would walk in vain.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
-    try:
-        app([_without_password(argument) for argument in sys.argv[1:]], prog_name="tuners")
-    except TunerError as error:
-        problem = str(error)
-    except OSError as error:
-        problem = f"{error.filename}: {error.strerror}." if error.filename else str(error)
-    print(f"Error: {problem}", file=sys.stderr)
-    sys.exit(2)
+    sys.exit(run(sys.argv[1:]))

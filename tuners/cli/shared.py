@@ -51,7 +51,7 @@ def check_output(output: Path) -> None:
 
 
 def say(text: str = "") -> None:
-    print(_printable(text))
+    print(printable(text))
 
 
 def print_json(value: Any) -> None:
@@ -67,9 +67,9 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
 
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for title in header:
-        table.add_column(Text(_printable(title)), no_wrap=True)
+        table.add_column(Text(printable(title)), no_wrap=True)
     for row in rows:
-        table.add_row(*(Text(_printable(show(cell))) for cell in row))
+        table.add_row(*(Text(printable(show(cell))) for cell in row))
     Console(width=10**5).print(table)
 
 
@@ -90,6 +90,6 @@ def show(value: Any) -> str:
     return f"{value:.6g}" if isinstance(value, float) else str(value)
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """A name from a file must not be able to steer the terminal."""
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text)
