@@ -178,6 +178,18 @@ class GP:
         vars(believer).update(inverse_factor=grown, weights=weights)
         return believer
 
+    def predict_over(self, queries: Array, rows: Mask) -> tuple[Array, Array]:
+        """`predict` for f - b, where b is an unknown shift, with a flat prior, of these rows alone.
+
+        With g their indicator, b ~ N(g' K^-1 r / p, 1 / p), p = g' K^-1 g, and f - b moves by
+        -(1 + k K^-1 g) for each unit of b (Rasmussen and Williams, section 2.7).
+        """
+        mean, deviation = self.predict(queries)
+        solved = self.inverse_factor.T @ (self.inverse_factor @ rows)
+        precision, leverage = solved @ rows, 1 + self.kernel(queries, self.data.points) @ solved
+        shift = solved @ self.residuals / precision
+        return mean - leverage * shift, np.hypot(deviation, leverage / precision**0.5)
+
     def leave_one_out(self) -> tuple[Array, Array]:
         """The mean and standard deviation of each value, predicted from all the others."""
         precision = np.square(self.inverse_factor).sum(axis=0)

@@ -154,3 +154,14 @@ def test_clustered_points_keep_their_distances_and_a_finite_fit(seed, count, dig
 def test_a_matrix_with_nan_is_refused():
     with pytest.raises(np.linalg.LinAlgError):
         cholesky(np.full((3, 3), np.nan))
+
+
+def test_predicting_over_some_rows_equals_giving_them_a_vague_shift_of_their_own():
+    rows, gp = np.arange(25) < 5, GP(Kernel(SCALES), Data.of(POINTS, VALUES, ERRORS))
+    vague = 1e6
+    covariance = gp.kernel(POINTS, POINTS) + np.diag(ERRORS**2) + vague * np.outer(rows, rows)
+    cross = gp.kernel(QUERIES, POINTS) - vague * rows
+    variance = 1 + vague - np.vecdot(cross, np.linalg.solve(covariance, cross.T).T)
+    mean, deviation = gp.predict_over(QUERIES, rows)
+    assert mean == pytest.approx(cross @ np.linalg.solve(covariance, VALUES), abs=1e-4)
+    assert deviation == pytest.approx(variance**0.5, abs=1e-3)
