@@ -7,6 +7,7 @@ once per evaluation. `snap` takes many points at once, because models score thou
 import math
 from collections.abc import Sequence
 from decimal import Decimal
+from fractions import Fraction
 from typing import Any, Protocol
 
 import numpy as np
@@ -60,9 +61,11 @@ class RangeAxis:
         self.size = 1 if self.low == self.top else math.inf
         if self.step:
             low, high, step = (Decimal(repr(x)) for x in (self.low, self.top, self.step))
-            self.size = int((high - low) / step + Decimal("1e-9")) + 1
+            self.size = (
+                int((Fraction(high) - Fraction(low)) / Fraction(step) + Fraction(1, 10**9)) + 1
+            )
             self.digits = -min(int(x.as_tuple().exponent) for x in (low, step))
-            self.top = min(self.top, round(self.low + (self.size - 1) * self.step, self.digits))
+            self.top = self.at_step(int(self.size) - 1)
         self.width = int(self.size > 1)
         self.log = parameter.log
         curved = control and not (self.log or isinstance(parameter, Int))
@@ -72,8 +75,12 @@ class RangeAxis:
         bottom = max(self.low - margin, self.low / 2) if self.log else self.low - margin
         self.origin = float(self._bend(bottom))
         self.span = float(self._bend(self.top + margin)) - self.origin or 1.0
+        # Counted from `low`, since a float cannot tell 10**18 from the next whole number.
+        self.counted = self.straight and bool(self.step)
 
     def encode(self, value: float) -> list[float]:
+        if self.counted and self.width:
+            return [((value - self.low) / (self.step or 1) + 0.5) / self.size]
         bent = value if self.straight else float(self._bend(value))
         return [(bent - self.origin) / self.span] if self.width else []
 
@@ -82,6 +89,8 @@ class RangeAxis:
             return self.low
         if point[start] >= 1:
             return self.top
+        if self.counted:
+            return self.at_step(int(point[start] * self.size))
         value = self.origin + point[start] * self.span
         if not self.straight:
             value = float(self._unbend(value))
@@ -92,6 +101,9 @@ class RangeAxis:
     def snap(self, block: Array) -> Array:
         if not self.step:
             return block
+        if self.counted:
+            size = float(self.size)
+            return np.asarray((np.minimum(np.floor(block * size), size - 1) + 0.5) / size)
         steps = np.rint((self._unbend(self.origin + block * self.span) - self.low) / self.step)
         values = self.low + np.clip(steps, 0, self.size - 1.0) * self.step
         return np.asarray((self._bend(values) - self.origin) / self.span)
@@ -111,14 +123,22 @@ class RangeAxis:
     def covers(self, value: float) -> bool:
         return self.low <= value <= self.parameter.high
 
+    def at_step(self, steps: int) -> float:
+        value = round(self.low + steps * (self.step or 0), self.digits)
+        return min(self.top, value + 0)  # adding 0 turns -0.0 into 0.0
+
     def _on_step(self, value: float) -> float:
         if not self.step:
             return value
-        steps = round((value - self.low) / self.step)
-        return min(self.top, round(self.low + steps * self.step, self.digits))
+        offset = value - self.low
+        if type(offset) is int:
+            return self.at_step(int((2 * offset + self.step) // (2 * self.step)))
+        return self.at_step(round(offset / self.step))
 
     def _bend(self, value: Any) -> Any:
-        return np.log(value) if self.log else np.arcsinh(value / self.knee) if self.knee else value
+        if self.log:
+            return np.log(value * 1.0)  # NumPy has no logarithm of an integer past 64 bits
+        return np.arcsinh(value / self.knee) if self.knee else value
 
     def _unbend(self, bent: Any) -> Any:
         return np.exp(bent) if self.log else self.knee * np.sinh(bent) if self.knee else bent
@@ -172,6 +192,8 @@ class SimplexAxis:
         self.least = np.array([(parameter.low or {}).get(name, 0.0) for name in self.names])
         self.floors = np.ceil(self.least * SHARE_UNITS - 1e-6)
         self.free = SHARE_UNITS - self.floors.sum()
+        if self.free < 0:  # three least shares of 1/3 each cannot all be rounded up
+            self.least -= 1 / SHARE_UNITS
         self.size = math.inf if len(self.names) > 1 and self.free > 0 else 1
         self.width = len(self.names) if self.size > 1 else 0
         self.rate = min(0.7 * len(self.names), 3.0)

@@ -57,6 +57,12 @@ class Column(NamedTuple):
     def rows(self, rows: Indices | Mask) -> "Column":
         return Column(self.means[rows], self.errors[rows], self.counts[rows])
 
+    def placed(self, rows: Indices, size: int) -> "Column":
+        """The inverse of `rows`: a longer column, with nothing in its other rows."""
+        cells = np.full((3, size), np.nan)
+        cells[:, rows] = self
+        return Column(*cells)
+
 
 @dataclass(frozen=True)
 class Table:
@@ -95,6 +101,7 @@ class History:
         self.noisy = False  # whether reading the same parameters again could teach anything
         self.asks = 0  # events that outdate a proposal in the making
         self.corrections = 0  # events that changed rows of `observations` in place
+        self.retired: dict[int, Params] = {}  # by trial, its values of parameters since removed
         self._rows: dict[tuple[int, int], int] = {}
         self._define(definition)
 
@@ -174,7 +181,10 @@ class History:
         if all(before[key] == after[key] for key in before.keys() - {"columns", "split"}):
             self.memo = memo
         for trial in self.trials:
-            trial.params = self.space.copy(event["previously"] | trial.params)
+            known = event["previously"] | self.retired.pop(trial.id, {}) | trial.params
+            trial.params = self.space.carried(known, f"trial {trial.id}")
+            if removed := {name: known[name] for name in known.keys() - trial.params.keys()}:
+                self.retired[trial.id] = removed
         self.asks += 1
 
     def _ask(self, event: Event) -> None:

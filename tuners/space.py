@@ -11,7 +11,7 @@ from bayesopt.arrays import Array
 from tuners.axes import ChoiceAxis, RangeAxis, SimplexAxis, axis_for
 from tuners.checking import mapping, only_keys, text
 from tuners.errors import TunerError
-from tuners.parameters import Parameter, plain
+from tuners.parameters import Parameter, Simplex, plain
 
 Params: TypeAlias = dict[str, Any]
 MOST_COORDINATES = 2000
@@ -77,6 +77,21 @@ class Space:
         if missing := [name for name in self.axes if name not in given]:
             raise TunerError(f"{what} has no value for {', '.join(missing)}; give every one.")
         return {n: axis.check(given[n], f"{what}[{n!r}]") for n, axis in self.axes.items()}
+
+    def carried(self, params: Params, what: str) -> Params:
+        """Parameters of an earlier space, checked in this one. A new share was 0."""
+        kept = {name: params[name] for name in self.axes}
+        for name, parameter in self.parameters.items():
+            if isinstance(parameter, Simplex) and isinstance(kept[name], dict):
+                shares = {part: share for part, share in kept[name].items() if share}
+                kept[name] = dict.fromkeys(parameter.names, 0.0) | shares
+        return self.check(kept, what)
+
+    def is_control(self, params: Params) -> bool:
+        # Equality alone would take the choice True for the choice 1.
+        return params == self.control and all(
+            repr(params[name]) == repr(self.control[name]) for name in self._choices
+        )
 
     def allows(self, params: Params) -> bool:
         """Whether the study could have proposed these: within the bounds and on the steps."""

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from tuners.checking import only_keys
+from tuners.checking import mapping, only_keys
 from tuners.definition import Definition
 from tuners.errors import TunerError
 from tuners.goals import Goals
@@ -23,10 +23,11 @@ def update(
     old = history.definition
     given = old.to_json() | {"space": old.space.parameters} | dict(changes)
     bare = Space(given["space"])
+    mapping(previously, "previously", "{'w_new': 0.0}")
     only_keys(previously, bare.axes, "parameter in previously")
     previously = {n: bare.axes[n].check(x, f"previously[{n!r}]") for n, x in previously.items()}
 
-    def carried(params: Params) -> Params:
+    def carried(params: Params, what: str) -> Params:
         """Earlier parameters, in the new space."""
         known = previously | params
         if missing := [name for name in bare.axes if name not in known]:
@@ -34,17 +35,17 @@ def update(
                 f"Say what {missing[0]!r} was in the earlier trials: "
                 f"previously={{{missing[0]!r}: ...}} (`previously = ...` in its TOML table)."
             )
-        return {name: known[name] for name in bare.axes}
+        return bare.carried(known, what)
 
     for trial in history.trials:
-        bare.check(carried(trial.params), f"trial {trial.id}")
+        carried(history.retired.get(trial.id, {}) | trial.params, f"trial {trial.id}")
     if old.space.control and "control" not in changes:
-        given["control"] = carried(old.space.control)
+        given["control"] = carried(old.space.control, "control")
     if "prior" not in changes:
-        given["prior"] = [(carried(params), lifts) for params, lifts in old.prior]
+        given["prior"] = [(carried(params, "prior"), lifts) for params, lifts in old.prior]
     space = Space(given["space"], given["control"])
-    control_was_read = any(row.trial == CONTROL for row in history.observations)
-    if control_was_read and space.control != carried(old.space.control or {}):
+    control_was_read = any(row.trial == CONTROL and row.readings for row in history.observations)
+    if control_was_read and not space.is_control(carried(old.space.control or {}, "control")):
         raise TunerError(
             "The control cannot change once it has readings, since every lift is measured "
             "against it. Start a new study, and hand it what this one learned as prior=."

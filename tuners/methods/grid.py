@@ -1,19 +1,20 @@
 """Grid search: every combination of evenly spread values, then a grid twice as fine."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import combinations
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
 from bayesopt.arrays import Array
-from tuners.axes import Axis, ChoiceAxis, SimplexAxis
+from tuners.axes import Axis, ChoiceAxis, RangeAxis, SimplexAxis
 from tuners.checking import whole
 from tuners.history import History, Memo
 from tuners.space import Params, Space
+
+PATIENCE = 10_000  # repeats in one ask; a range only a few floats wide has no finer grid
 
 
 @dataclass(frozen=True)
@@ -21,54 +22,79 @@ class Grid:
     levels: int = 3  # values per parameter in the first grid, both ends included
 
     def __post_init__(self) -> None:
-        whole(self.levels, "Grid: levels", 2, 10_000)
+        object.__setattr__(self, "levels", whole(self.levels, "Grid: levels", 2, 10_000))
 
     def propose(
         self, history: History, count: int, rng: Generator, memo: Memo
     ) -> tuple[Array, Memo]:
         space, tried = history.space, history.tried()
         levels, place = memo.get("levels", self.levels), memo.get("place", 0)
-        picks: dict[Any, Params] = {}
-        while len(picks) < count and len(tried) + len(picks) < space.size:
-            for params in lattice(space, levels, place):
-                place += 1
-                if space.key(params) not in tried:
-                    picks[space.key(params)] = params
-                if len(picks) == count:
-                    break
-            else:
-                levels, place = 2 * levels - 1, 0
-        points = np.reshape([space.encode(params) for params in picks.values()], (-1, space.dims))
+        picks: dict[Any, list[float]] = {}
+        wanted, patience = min(count, space.size - len(tried)), PATIENCE + 2 * len(tried) + count
+        walk = _ever_finer(space, levels, place)
+        while len(picks) < wanted and patience:
+            levels, place, params = next(walk)
+            point, patience = space.encode(params), patience - 1
+            if (key := space.key(space.decode(point))) not in tried:  # as the trial will have it
+                picks[key] = point
+        points = np.reshape(list(picks.values()), (-1, space.dims))
         repeats = rng.random((count - len(picks), space.dims))
         return np.vstack([points, repeats]), {"levels": levels, "place": place}
 
 
 def lattice(space: Space, levels: int, start: int = 0) -> Iterator[Params]:
     """The grid's points, in strides, so that any first few of them are spread out."""
-    values = {name: _values(axis, levels) for name, axis in space.axes.items()}
-    size = math.prod(map(len, values.values()))
-    stride = size * 618_034 // 10**6  # the golden ratio
+    counts = {name: _count(axis, levels) for name, axis in space.axes.items()}
+    size = math.prod(counts.values())
+    stride = (math.isqrt(5 * size**2) - size) // 2  # the golden ratio
     while math.gcd(stride, size) != 1:
         stride += 1
     for place in range(start, size):
         code, params = place * stride % size, {}
-        for name, options in values.items():
-            code, digit = divmod(code, len(options))
-            params[name] = options[digit]
+        for name, axis in space.axes.items():
+            code, digit = divmod(code, counts[name])
+            params[name] = _value(axis, levels, digit)
         yield params
 
 
-def _values(axis: Axis, levels: int) -> Sequence[Any]:
-    if isinstance(axis, ChoiceAxis):
-        return axis.choices
+def _ever_finer(space: Space, levels: int, start: int) -> Iterator[tuple[int, int, Params]]:
+    """Each point, with its grid and the place of the next one."""
+    while True:
+        for place, params in enumerate(lattice(space, levels, start), start + 1):
+            yield levels, place, params
+        levels, start = min(2 * levels - 1, 2**53), 0
+
+
+def _count(axis: Axis, levels: int) -> int:
     if isinstance(axis, SimplexAxis) and axis.width:
-        # Stars and bars: each way of dealing levels - 1 equal parts among the shares.
-        slots = levels + axis.width - 2
-        parts = np.diff(list(combinations(range(slots), axis.width - 1)), prepend=-1, append=slots)
-        return [axis.decode(row, 0) for row in (-np.expm1((1 - parts) / levels)).tolist()]
-    positions = np.linspace(0, 1, levels).tolist()
-    return (
-        list(dict.fromkeys(axis.decode([x], 0) for x in positions))
-        if axis.width
-        else [axis.decode([], 0)]
-    )
+        return _deals(levels - 1, axis.width)
+    return int(axis.size if isinstance(axis, ChoiceAxis) else min(axis.size, levels))
+
+
+def _value(axis: Axis, levels: int, index: int) -> Any:
+    """Worked out from its index, since the values of many shares are too many to list."""
+    if isinstance(axis, ChoiceAxis):
+        return axis.choices[index]
+    if isinstance(axis, SimplexAxis) and axis.width:
+        parts = np.array(_deal(levels - 1, axis.width, index))
+        return axis.decode((-np.expm1(-parts / levels)).tolist(), 0)
+    if isinstance(axis, RangeAxis) and axis.step and axis.size <= levels:
+        return axis.at_step(index)
+    return axis.decode([index / (levels - 1)], 0)
+
+
+def _deals(parts: int, shares: int) -> int:
+    """Stars and bars: the ways of dealing equal parts among shares."""
+    return math.comb(parts + shares - 1, parts)
+
+
+def _deal(parts: int, shares: int, index: int) -> list[int]:
+    """The deal at this index, in lexicographic order."""
+    dealt = []
+    for later in range(shares - 1, 0, -1):
+        taken = 0
+        while index >= (ways := _deals(parts - taken, later)):
+            index, taken = index - ways, taken + 1
+        dealt.append(taken)
+        parts -= taken
+    return [*dealt, parts]

@@ -24,6 +24,7 @@ from tuners.models.surrogate import BENDS, SEARCH, Surrogate
 
 TRUST_RADIUS = 0.3
 MOST_ROWS = 200  # in one step's model
+MOST_PENDING = 500  # the latest; believing n of them costs n^3
 MOST_TILTED = 16  # dimensions; beyond that a local model has too few points to find a valley
 NOISY = 0.03  # a local model whose values are this much noise has nothing to add
 
@@ -49,7 +50,8 @@ class ModelBased(ABC):
 
     def __post_init__(self) -> None:
         if self.initial is not None:
-            whole(self.initial, f"{type(self).__name__}: initial", 1, 10_000)
+            initial = whole(self.initial, f"{type(self).__name__}: initial", 1, 10_000)
+            object.__setattr__(self, "initial", initial)
 
     @abstractmethod
     def select(self, step: Step, count: int, rng: Generator) -> Array: ...
@@ -76,7 +78,7 @@ class ModelBased(ABC):
         read = goal[np.isfinite(goal)]
         if len(read) < self._initial(history) or (len(read) > 1 and not np.ptp(read)):
             return None
-        pending = history.points(list(history.pending))
+        pending = history.points(list(history.pending)[-MOST_PENDING:])
         if not history.noisy:
             region = replace(region, spent=table.points)
         if history.space.control:

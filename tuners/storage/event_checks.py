@@ -7,7 +7,6 @@ from collections.abc import Callable
 from typing import Any
 
 from tuners.checking import finite, mapping, only_keys, text, whole
-from tuners.definition import Definition
 from tuners.errors import TunerError, unknown
 from tuners.history import CONTROL, Event, History
 from tuners.readings import Rate, check_reading, readings_to_json
@@ -37,10 +36,8 @@ def _ask(history: History, event: Event) -> None:
     if "memo" in event:
         mapping(event["memo"], "memo", "{}")
         for point in _list(event["spare"], "spare"):
-            if (
-                len([finite(x, "A spare point") for x in _list(point, "spare")])
-                != history.space.dims
-            ):
+            coordinates = [finite(x, "A spare point") for x in _list(point, "spare")]
+            if len(coordinates) != history.space.dims:
                 raise TunerError(f"A spare point must have {history.space.dims} coordinates.")
 
 
@@ -81,10 +78,8 @@ def _fail(history: History, event: Event) -> None:
 
 
 def _update(history: History, event: Event) -> None:
-    space = Definition.from_json(event["definition"]).space
-    for trial in history.trials:
-        known = event["previously"] | trial.params
-        space.check({name: known[name] for name in space.axes}, f"trial {trial.id}")
+    """`History` checks the definition, and each trial against it, as it applies the event."""
+    mapping(event["previously"], "previously", "{'w_new': 0.0}")
 
 
 def _bucket(history: History, bucket: object) -> int:
