@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any
 
@@ -12,11 +13,11 @@ def number(value: object, what: str) -> float:
     """Any real number, NaN and infinities included, as a Python float."""
     if getattr(value, "ndim", None) == 0:  # a NumPy or tensor scalar
         value = value.item()  # type: ignore[attr-defined]
-    if not isinstance(value, Real):
+    if not isinstance(value, Real | Decimal):  # database drivers give Decimals
         raise TunerError(f"{what} must be a number, not {value!r}.")
     try:
         return float(value)
-    except OverflowError:
+    except (OverflowError, ValueError):
         raise TunerError(f"{what} is too large; use a smaller unit.") from None
 
 

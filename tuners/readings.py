@@ -8,6 +8,8 @@ from typing import Any, NamedTuple, TypeAlias
 from tuners.checking import finite, number, whole
 from tuners.errors import TunerError
 
+MOST_COUNTED = 10**18
+
 
 @dataclass(frozen=True, slots=True)
 class Rate:
@@ -21,6 +23,8 @@ class Rate:
             successes = int(self.successes) if type(self.successes) is bool else self.successes
             object.__setattr__(self, "successes", whole(successes, "Rate: successes", 0))
             object.__setattr__(self, "trials", whole(self.trials, "Rate: trials", 0))
+        if self.trials > MOST_COUNTED:
+            raise TunerError(f"Rate: trials must be at most {MOST_COUNTED:.0e}.")
         if self.successes > self.trials:
             raise TunerError(
                 f"Rate: {self.successes} successes cannot come from {self.trials} trials. "
@@ -46,7 +50,7 @@ def check_reading(value: Any, what: str) -> Reading:
         return value
     if not isinstance(value, tuple | list) and not getattr(value, "ndim", 0):
         return number(value, what)
-    if len(value) != 2:
+    if len(value) != 2 or hasattr(value, "keys"):
         raise TunerError(f"{what} must be a number, (mean, standard_error) or a Rate: {value!r}.")
     mean, error = number(value[0], what), value[1]
     if error is None or not math.isfinite(mean) or math.isnan(number(error, f"{what}: the error")):

@@ -4,6 +4,7 @@ import os
 import secrets
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor
+from copy import deepcopy
 from typing import TYPE_CHECKING, Any, Self, TypeAlias, overload
 
 from tuners import asking, flat, methods, telling, updating, wording
@@ -244,7 +245,7 @@ class Study:
     def events(self) -> list[Event]:
         """The whole journal, which `from_events` turns back into the study."""
         self._journal.refresh()
-        return list(self._journal.events)
+        return deepcopy(self._journal.events)
 
     @property
     def trials(self) -> list[Trial]:
@@ -280,11 +281,11 @@ class Study:
 
     @property
     def columns(self) -> dict[str, Any]:
-        return dict(self.history.definition.columns)
+        return deepcopy(self.history.definition.columns)
 
     @property
     def split(self) -> dict[str, float] | None:
-        return self.history.definition.split
+        return deepcopy(self.history.definition.split)
 
     @classmethod
     def _on(cls, journal: Journal, method: Method | None) -> Self:

@@ -12,7 +12,7 @@ from typing import Any
 from tuners.checking import finite, mapping, text
 from tuners.errors import TunerError
 from tuners.goals import MOST_METRICS
-from tuners.history import CONTROL, NO_ROUND, Event, History
+from tuners.history import CONTROL, NO_ROUND, Event, History, Trial
 from tuners.readings import Rate, Readings, Round, check_reading, is_usable, readings_to_json
 
 MOST_TRIALS = 1_000_000
@@ -23,6 +23,8 @@ def tell(history: History, bucket: object, result: object, replace: bool) -> lis
     readings, failure = _result(history, trial_id, result)
     if failure:
         return fail(history, trial_id, failure, replace)
+    if trial_id == CONTROL:
+        _require_percentages(history, readings)
     failed = trial_id != CONTROL and history.trial(trial_id).state == "failed"
     if failed and not replace:
         raise _conflict(f"Trial {trial_id} has failed ({history.trial(trial_id).note})")
@@ -62,7 +64,23 @@ def tell_rounds(
             raise TunerError(f"Round {label!r} is given twice; merge the two or rename one.")
         labels.add(label)
         events += _round(history, Round(readings, label, users), replace, force)
-    return events
+    # One bad day undoes no others.
+    read = {
+        int(bucket)
+        for event in events
+        if event["type"] == "round"
+        for bucket, row in event["readings"].items()
+        if history.goals.weights.keys() <= row.keys()
+    }
+    kept = [event for event in events if event["type"] != "fail" or event["trial"] not in read]
+    revived = [i for i in sorted(read - {CONTROL}) if _revives(history.trial(i), replace)]
+    return [*({"type": "tell", "trial": i, "readings": {}} for i in revived), *kept]
+
+
+def _revives(trial: Trial, replace: bool) -> bool:
+    """A reading of the goal mends a trial that failed only for want of one."""
+    unread = str(trial.note).endswith((" was nan", " was inf", " was -inf"))
+    return trial.state == "failed" and (replace or unread)
 
 
 def retract(history: History, label: object) -> list[Event]:
@@ -143,12 +161,16 @@ def _readings(history: History, trial_id: int, result: object) -> tuple[Readings
     goals = history.goals
     if type(result) is float and goals.sole and math.isfinite(result):
         return {goals.sole: result}, None  # the common case, kept quick for cheap objectives
+    if hasattr(result, "to_dict"):  # a row of a data frame, which is no (mean, error) pair
+        result = result.to_dict()
     if not isinstance(result, Mapping):
         if not goals.sole:
             raise TunerError(f"Give {_name(trial_id)} a dict with {', '.join(goals.weights)}.")
         result = {goals.sole: result}
-    if len(result) > MOST_METRICS:
-        raise TunerError(f"{_name(trial_id)} has over {MOST_METRICS} metrics; tell fewer.")
+    if len(result.keys() | history.metrics.keys()) > max(MOST_METRICS, len(history.metrics)):
+        raise TunerError(
+            f"With {_name(trial_id)}, the study would have over {MOST_METRICS} metrics; tell fewer."
+        )
     readings, failure = {}, None
     for metric, value in result.items():
         reading = check_reading(value, f"{text(metric, 'A metric')} of {_name(trial_id)}")
@@ -252,15 +274,22 @@ def _require_control(
 
 
 def _require_percentages(history: History, control: Readings) -> None:
-    """Refuse a first control reading that makes a % guardrail meaningless."""
-    for rail in history.goals.guardrails:
-        reading = control.get(rail.metric)
-        if not rail.relative or reading is None or isinstance(reading, Rate):
+    """Refuse a first control reading that makes a % guardrail or a sum of lifts meaningless."""
+    goals = history.goals
+    summed = f"a sum of lifts ({goals}). Make one metric the goal, through study.update(...)"
+    remedies = dict.fromkeys(() if goals.sole else goals.weights, summed) | {
+        rail.metric: f"the percentage in '{rail}'. Bound the metric itself, without %, through "
+        "study.update(guardrails=...)"
+        for rail in goals.guardrails
+        if rail.relative
+    }
+    for metric, remedy in remedies.items():
+        reading = control.get(metric)
+        if reading is None or isinstance(reading, Rate) or metric in history.metrics:
             continue
         mean, error = reading if isinstance(reading, tuple) else (reading, 0.0)
-        if abs(mean) <= 2 * error and rail.metric not in history.metrics:
+        if abs(mean) <= 2 * error:
             raise TunerError(
-                f"The control's {rail.metric} is {mean:g} +/- {error:g}, too near zero for the "
-                f"percentage in '{rail}'. Bound the metric itself, without %, through "
-                "study.update(guardrails=...); or pass force=True (--force) if more data will come."
+                f"The control's {metric} is {mean:g} +/- {error:g}, too near zero for {remedy}; "
+                "or tell the round with force=True (--force) if more data will come."
             )
