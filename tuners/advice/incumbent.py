@@ -1,5 +1,6 @@
 """The best candidate so far. It depends on the results alone, whichever method did the search."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -58,13 +59,22 @@ def may_be_unserved(history: History) -> bool:
     return bool(campaign) and history.definition.method["name"] != "bandit"
 
 
+def has_candidates(history: History) -> bool:
+    return best_row(history, with_control=False) is not None and bool(_served(history))
+
+
 @numerics()
 def _beside_control(history: History) -> Incumbent:
     """The best arm that was served, unless new parameters are clearly better or alone are safe."""
     problem, space, margin = Surrogate.of(history).problem, history.space, ndtri(SAFE)
-    options = [Incumbent(history.params(i), i) for i in _served(history)]
+    served, modelled = _served(history), set(Surrogate.of(history).table.trials.tolist())
+    ids = [i for i in served if i in modelled] or served[-1:]
+    options = [Incumbent(history.params(i), i) for i in ids]
     if not options:
-        raise TunerError("No trial within the space has a result yet; ask for some and tell them.")
+        raise TunerError(
+            "No trial within the space, other than the control, has a result yet; ask for some "
+            "and tell them."
+        )
     points = history.points([option.trial for option in options])
     worth = problem.worth(points, margin, CAUTION)
     if may_be_unserved(history):
@@ -95,6 +105,7 @@ def _among_trials(history: History) -> Incumbent:
     mean, deviation = problem.objective.predict(points)
     worth = mean - CAUTION * deviation
     safe = _safe(problem, points, 0.5)
+    safe[0] &= _could_pass(history, luckiest)
     if not history.noisy:  # the noise is only the model's guess, and may be mere roughness
         worth[0] += CLEARLY * deviation[0]
         safe[0] = _could_pass(history, luckiest)
@@ -104,18 +115,21 @@ def _among_trials(history: History) -> Incumbent:
 
 def _among_arms(history: History) -> Incumbent:
     """A bandit's own posterior has every impression, where a GP would take only the latest."""
-    params = best_arm(history).params
-    return Incumbent(params, next(i for i in _served(history) if history.params(i) == params))
+    params, key = best_arm(history).params, history.space.key
+    done = (t for t in reversed(history.trials) if t.state == "done" and t.params == params)
+    return Incumbent(params, next(t.id for t in done if key(t.params) == key(params)))
 
 
 def _could_pass(history: History, trial_id: int) -> bool:
-    """Whether a trial has a reading of every guardrail, and no exact one breaks it."""
+    """Whether a trial has a reading of every guardrail, and none breaks it beyond its error."""
     readings = history.trial(trial_id).readings
-    return all(
-        rail.metric in readings
-        and (history.noisy or rail.allows(summarise(readings[rail.metric])[0]))
-        for rail in history.goals.guardrails
-    )
+    for rail in history.goals.guardrails:
+        mean, error, _ = summarise(readings.get(rail.metric, math.nan))
+        if math.isnan(error):  # unknown, so left to the model where readings come in rounds
+            error = math.inf if history.rounds else 0.0
+        if not rail.allows(mean + 2 * rail.sign * error):
+            return False
+    return True
 
 
 def _safe(problem: Problem, points: Array, chance: float) -> Mask:
@@ -125,10 +139,16 @@ def _safe(problem: Problem, points: Array, chance: float) -> Mask:
 
 def _served(history: History) -> list[int]:
     """The latest trial of each distinct, allowed arm other than the control, unless it failed."""
+    return history.cached("served", lambda: _find_served(history))
+
+
+def _find_served(history: History) -> list[int]:
     space = history.space
     latest = {space.key(t.params): t for t in history.trials if t.state in ("done", "failed")}
     return [
         trial.id
         for trial in latest.values()
-        if trial.state == "done" and trial.params != space.control and space.allows(trial.params)
+        if trial.state == "done"
+        and not space.is_control(trial.params)
+        and space.allows(trial.params)
     ]

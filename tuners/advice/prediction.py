@@ -4,14 +4,15 @@ from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import ndtr
 
-from bayesopt.acquisition import Constraint
+from bayesopt.arrays import Array
 from bayesopt.numerics import numerics
 from tuners import wording
 from tuners.errors import TunerError
 from tuners.goals import Guardrail
 from tuners.history import History
-from tuners.models.surrogate import Surrogate
+from tuners.models.surrogate import Model, Surrogate
 from tuners.readings import summarise
 from tuners.space import Params
 
@@ -72,8 +73,8 @@ class MissingLift(TunerError, KeyError):
 @numerics()
 def predict(history: History, params: Params) -> Prediction:
     surrogate, point = Surrogate.of(history), np.array([history.space.encode(params)])
-    objective = surrogate.problem.objective
-    is_control = params == history.space.control
+    goal = surrogate.known_goal
+    is_control = history.space.is_control(params)
     lifts, estimates = _Lifts(), {}
     for metric in dict.fromkeys([*history.goals.metrics, *history.metrics]):
         if model := surrogate.model(metric):
@@ -81,23 +82,39 @@ def predict(history: History, params: Params) -> Prediction:
             if model.level and is_control:
                 values[:] = model.level.mean
             estimates[metric] = Interval(*values.tolist())
-            if model.level and model.level.gives_percentages:
-                lifts[metric] = Interval(*model.lift(values).tolist())
+            percent = model.level and model.level.gives_percentages
+            if percent and np.isfinite(lift := model.lift(values)).all():
+                lifts[metric] = Interval(*lift.tolist())
     better = None
     if history.space.control:
-        above = 0.0 if is_control else float(Constraint(objective, 0.0).chance(point)[0])
-        better = surrogate.chance_of_any_effect * above
+        better = 0.0 if is_control else surrogate.chance_of_any_effect * _chance_above(goal, point)
     guardrails = {str(rail): _holds(surrogate, rail, params) for rail in surrogate.guardrails}
     return Prediction(history.space.copy(params), lifts, estimates, better, guardrails)
+
+
+def _chance_above(goal: Model, point: Array) -> float:
+    """No higher than the best served arm's: until one has won, a gain is only extrapolation."""
+    mean, deviation = goal.belief(np.vstack([point, goal.gp.data.points]))
+    scores = mean / deviation
+    return float(ndtr(min(scores[0], scores[1:].max())))
 
 
 def _holds(surrogate: Surrogate, rail: Guardrail, params: Params) -> float | None:
     history, constraint = surrogate.history, surrogate.guardrails[rail]
     if constraint is None:
         return None
-    # An optimum lies on its bound, where the model says 50% but an exact reading is sure.
-    if not (rail.relative or history.noisy) and constraint.gp.typical_noise < NEGLIGIBLE:
-        for trial in reversed(history.trials):
-            if trial.params == params and rail.metric in trial.readings:
-                return float(rail.allows(summarise(trial.readings[rail.metric])[0]))
-    return float(constraint.chance(np.array([history.space.encode(params)]))[0])
+    if rail.relative and history.space.is_control(params):
+        return float(rail.allows(0.0))
+    chance = float(constraint.chance(np.array([history.space.encode(params)]))[0])
+    if rail.relative or history.rounds:
+        return chance
+    # An optimum lies on its bound, where the model says 50% but a reading there may be sure.
+    for trial in reversed(history.trials):
+        if trial.params == params and rail.metric in trial.readings:
+            mean, error, _ = summarise(trial.readings[rail.metric])
+            if error > 0:
+                return chance if rail.allows(mean + 3 * rail.sign * error) else 0.0
+            if constraint.gp.typical_noise < NEGLIGIBLE:
+                return float(rail.allows(mean))
+            return max(chance, 0.5) if rail.allows(mean) else min(chance, 0.5)
+    return chance

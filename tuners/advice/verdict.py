@@ -7,12 +7,12 @@ import numpy as np
 
 from bayesopt.acquisition import Constraint
 from bayesopt.numerics import numerics
-from tuners.advice.incumbent import SAFE, incumbent, may_be_unserved
+from tuners.advice.incumbent import SAFE, has_candidates, incumbent, may_be_unserved
 from tuners.advice.prediction import Prediction, predict
 from tuners.history import History
 from tuners.models.regions import whole_region
-from tuners.models.results import best_row
 from tuners.models.surrogate import Surrogate
+from tuners.readings import Rate
 from tuners.space import Params
 
 Verdict: TypeAlias = Literal["ship", "confirm", "continue", "keep control"]
@@ -40,7 +40,7 @@ def recommend(history: History) -> Recommendation:
 
 def to_serve_again(history: History) -> list[Params]:
     """The incumbent, if the verdict waits on a reading of it that is not yet under way."""
-    if not may_be_unserved(history) or best_row(history, with_control=False) is None:
+    if not may_be_unserved(history) or not has_candidates(history):
         return []
     params, trial = incumbent(history)
     if trial or any(pending.params == params for pending in history.pending.values()):
@@ -53,7 +53,11 @@ def _judge(history: History, best: Prediction, trial: int | None) -> tuple[Verdi
     if best.chance_better is None:
         plain = f"Trial {trial} is the best so far."
         return "continue", doubt or plain
+    if unread := _unread(history, history.space.control or {}):
+        return "continue", doubt or f"The control has no reading of {unread} to compare with."
     if best.chance_better >= SURE and not doubt:
+        if trial and (unread := _unread(history, best.params)):
+            return "continue", f"Trial {trial} looks best, but has no reading of {unread}."
         holding = " and hold the guardrails" if best.guardrails else ""
         if trial:
             return "ship", f"These values beat the control{holding}, and ran as trial {trial}."
@@ -64,6 +68,15 @@ def _judge(history: History, best: Prediction, trial: int | None) -> tuple[Verdi
     if Surrogate.of(history).chance_of_any_effect < SURE:
         return "continue", doubt or "The differences in the goal so far could still be noise."
     return "continue", doubt or "The best candidate is not yet clearly better than the control."
+
+
+def _unread(history: History, params: Params) -> str:
+    """The metrics of the goal and the guardrails that were never read at these parameters."""
+    table, read = history.table(), set()
+    for trial_id, readings in zip(table.trials.tolist(), table.readings, strict=True):
+        if history.params(trial_id) == params:
+            read |= {metric for metric, each in readings.items() if each != Rate(0, 0)}
+    return ", ".join(metric for metric in history.goals.metrics if metric not in read)
 
 
 def _guardrail_doubt(best: Prediction) -> str | None:

@@ -10,17 +10,22 @@ from tuners.models import scaling
 
 def goal_column(history: History, table: Table) -> Column:
     """The goal for each row, signed so that more is better. With a control, a sum is of lifts."""
-    terms = []
-    for metric, weight in history.goals.weights.items():
-        column = table.column(metric)
-        read = np.flatnonzero(np.isfinite(column.means))
-        if history.space.control and len(read):
-            level, levelled = scaling.levelled(table.rows(read), column.rows(read))
-            unit = abs(level.mean) / 100 or 1.0
-            column.means[read] = (levelled.means - level.mean) / unit
-            column.errors[read] = levelled.errors / unit
-        terms.append((weight, column))
-    return scaling.weighted_sum(terms)
+    column = _lifts if history.space.control else Table.column
+    weights = history.goals.weights
+    return scaling.weighted_sum((weights[metric], column(table, metric)) for metric in weights)
+
+
+def _lifts(table: Table, metric: str) -> Column:
+    """In percent over the control of the same round."""
+    column = table.column(metric)
+    read = scaling.usable_rows(table, column)
+    if not len(read):
+        return column
+    level, (means, errors, counts) = scaling.levelled(table.rows(read), column.rows(read))
+    unit = abs(level.mean) / 100 or 1.0
+    return Column((means - level.mean) / unit, errors / unit, counts).placed(
+        read, len(table.trials)
+    )
 
 
 def best_row(history: History, *, with_control: bool = True) -> int | None:
@@ -28,15 +33,17 @@ def best_row(history: History, *, with_control: bool = True) -> int | None:
     return history.cached(("best row", with_control), lambda: _best_row(history, with_control))
 
 
+@np.errstate(all="ignore")
 def _best_row(history: History, with_control: bool) -> int | None:
     table = history.table()
     goal = goal_column(history, table).means
     shortfall = np.zeros(len(goal))
     for rail in history.goals.guardrails:
-        means = table.column(rail.metric).means
-        if not rail.relative and np.isfinite(means).any():
+        means = (_lifts(table, rail.metric) if rail.relative else table.column(rail.metric)).means
+        if np.isfinite(means).any():
             gaps = np.maximum(0, rail.sign * (rail.bound - means))
-            shortfall += np.nan_to_num(gaps / (np.nanmax(gaps) or 1.0), nan=1e-9)
+            # Any breach is worse than no reading, however small beside the largest.
+            shortfall += np.nan_to_num(gaps / (np.nanmax(gaps) or 1.0) + (gaps > 0), nan=0.5)
     for row in np.lexsort((-goal, shortfall)).tolist():
         trial_id = int(table.trials[row])
         eligible = history.space.allows(history.params(trial_id)) if trial_id else with_control

@@ -19,6 +19,7 @@ from tuners.history import CONTROL, NO_ROUND, Column, Table
 DIGITS = 7  # data are rounded, so that a change of units or level cannot change a proposal
 PRECISE = 0.1  # a control reading within this relative error stands for its round's level
 CLIFF = 8.0  # a loss of more than this many typical differences from control is tamed
+WILD = 100.0  # a reading this many times farther out than the others would hide their differences
 STRAIGHT = 30.0  # a bend that leaves all but outliers as they are
 
 
@@ -66,6 +67,22 @@ def relative(table: Table, column: Column, sign: int, control: Array) -> Scaled:
     return replace(scaled, data=scaled.data + Data.of(control[None], np.zeros(1), errors=0))
 
 
+def usable_rows(table: Table, column: Column) -> Indices:
+    """The rows with a reading, less any of the control that is far from both its other rounds and
+    its own round's arms. That bucket was broken, and would pass for a lift of every arm.
+    """
+    read = np.isfinite(column.means)
+    controls = np.flatnonzero(read & (table.trials == CONTROL))
+    arms = read & (table.trials != CONTROL)
+    if len(controls) >= 3 and arms.any():
+        gaps = np.abs(column.means - np.median(column.means[controls]))
+        usual = max(np.median(gaps[controls]), np.median(gaps[arms]))
+        for row in controls[gaps[controls] > CLIFF * usual]:
+            beside = gaps[arms & (table.rounds == table.rounds[row])]
+            read[row] = not usual or not len(beside) or np.median(beside) > gaps[row] / 4
+    return np.flatnonzero(read)
+
+
 def levelled(table: Table, column: Column) -> tuple[Level, Column]:
     """The readings as if every round had run at the control's mean level.
 
@@ -84,6 +101,28 @@ def levelled(table: Table, column: Column) -> tuple[Level, Column]:
     return level, Column(means, column.errors * factors, column.counts)
 
 
+def eased_bound(table: Table, column: Column, bound: float, sign: int) -> float:
+    """Exact readings that sit on the bound hold it, such as no crashes under 'crashes <= 0', but a
+    model would give them even odds. So the bound moves half a step of the metric outwards.
+    """
+    gaps = np.abs(column.means - bound)
+    on_bound = (gaps == 0) & ~(column.errors > 0) & (table.trials != CONTROL)
+    if on_bound.sum() < 2:
+        return bound
+    return bound - sign * float(gaps[gaps > 0].min() / 2 if gaps.any() else abs(bound) or 1.0)
+
+
+def tamed_slack(column: Column, bound: float, sign: int) -> Column | None:
+    """A guardrail's readings as asinh(slack / typical slack), if an outlier would otherwise hide
+    which side of the bound the others lie on."""
+    slack = sign * (column.means - bound)
+    if (column.counts > 0).all() or not _has_outliers(column.means):
+        return None
+    unit = _typical(np.abs(slack))
+    means = np.arcsinh(slack / unit).clip(-3, 3)
+    return Column(means, column.errors / np.hypot(unit, slack), np.nan * means)
+
+
 def weighted_sum(terms: Iterable[tuple[float, Column]]) -> Column:
     """The errors add as if independent, since no platform reports their covariance."""
     weights, columns = zip(*terms, strict=True)
@@ -91,13 +130,31 @@ def weighted_sum(terms: Iterable[tuple[float, Column]]) -> Column:
     return Column(means.sum(axis=0), np.hypot.reduce(errors, initial=0), np.nan * means[0])
 
 
+def _has_outliers(values: Array) -> bool:
+    """Whether, going out from the least, the middle or the largest value, the next one suddenly
+    lies far beyond all before it. The nearest quarter may crowd together by convergence."""
+    ordered = np.unique(values)
+    for origin in ordered[[0, len(ordered) // 2, -1]]:
+        reach = np.sort(np.abs(ordered - origin))[max(1, len(ordered) // 4) :]
+        if (reach[1:] > WILD * reach[:-1]).any():
+            return True
+    return False
+
+
+def _typical(sizes: Array) -> float:
+    """The lower quartile of those above 0, which is ordinary even if half are outliers."""
+    return float(np.quantile(sizes[sizes > 0], 0.25, method="lower")) if sizes.any() else 1.0
+
+
 def _tamed(column: Column, level: Level, sign: int) -> Tamed:
     gains = sign * (column.means - level.mean)
-    sizes = np.abs(gains[gains != 0])
+    cliff = WILD * max(_typical(np.abs(gains)), gains.max())
+    ordinary = gains >= -cliff  # so that the medians hold even if half fell off it
+    sizes, errors = np.abs(gains[ordinary & (gains != 0)]), column.errors[ordinary]
     typical = float(np.median(sizes)) if len(sizes) else abs(level.mean) or 1.0
-    noise = float(np.median(np.nan_to_num(column.errors)))
+    noise = float(np.median(np.nan_to_num(errors)))
     edge = CLIFF * max(typical, noise, float(gains.max()) / 2)
-    scale = _spread(np.maximum(gains, -edge), column.errors) or typical
+    scale = _spread(np.maximum(gains, -edge), errors) or typical
     return Tamed(level.mean, sign * scale, edge / scale)
 
 
@@ -105,7 +162,9 @@ def _level(table: Table, column: Column) -> Level:
     is_control = table.trials == CONTROL
     means, errors, _ = column.rows(is_control) if is_control.any() else column
     if np.isnan(errors).any():
-        errors = np.full(len(means), means.std())
+        errors = np.full(len(means), _spread(means, np.zeros(1)))
+        if column.means.min() < 0 < column.means.max():  # a lone number may be zero but for noise
+            errors = errors.clip(np.median(np.abs(column.means - means.mean())) / 20)
     return Level(float(means.mean()), float(np.hypot.reduce(errors, initial=0) / len(means)))
 
 
@@ -120,7 +179,8 @@ def _relative_rates(table: Table, column: Column, sign: int, rounds: Indices) ->
         np.append(c, 0) for c in (scaled.counts.successes, scaled.counts.failures)
     )
     counts = replace(scaled.counts, successes=successes, failures=failures)
-    return replace(scaled, level=Level(base, 0.0), counts=counts)
+    level = Level(base, 0.0 if means.any() or not len(means) else base)  # no percentage of nothing
+    return replace(scaled, level=level, counts=counts)
 
 
 def _rates(table: Table, column: Column, sign: int, rounds: Indices, base: float) -> Scaled:

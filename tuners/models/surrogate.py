@@ -49,11 +49,27 @@ class Model:
     gp: GP
     warp: Warp
     level: Level | None  # the control's, where there is one
+    is_goal: bool
+
+    @numerics()
+    def belief(self, points: Array) -> tuple[Array, Array]:
+        """The GP's mean and standard deviation; for a goal, over the control's own readings.
+
+        Smoothing rounds off a peak. Where the control is already best, it would put the control
+        too low, and so find a gain on every side.
+        """
+        data = self.gp.data
+        if self.level and self.is_goal:
+            pinned = data.variances == 0
+            at_control = (data.points == data.points[pinned]).all(axis=1) & ~pinned
+            if at_control.any():
+                return self.gp.predict_over(points, at_control)
+        return self.gp.predict(points)
 
     @numerics()
     def interval(self, points: Array) -> Array:
         """The metric's estimate and its 90% interval: rows mean, low, high."""
-        mean, deviation = self.gp.predict(points)
+        mean, deviation = self.belief(points)
         ends = self.warp.backward(mean + T90 * deviation * np.array([[-1], [1]]))
         return np.vstack([self.warp.backward(mean), np.sort(ends, axis=0)])
 
@@ -108,6 +124,12 @@ class Surrogate:
             return self.model(self.goals.sole)
         return self._fit(goal_column(self.history, self.table), 1, self.goals.weights)
 
+    @property
+    def known_goal(self) -> Model:
+        if self.goal is None:
+            raise TunerError(f"There is no result for the goal ({self.goals}) yet; tell one first.")
+        return self.goal
+
     @cached_property
     def guardrails(self) -> dict[Guardrail, Constraint | None]:
         return {rail: self._constraint(rail) for rail in self.goals.guardrails}
@@ -115,10 +137,8 @@ class Surrogate:
     @cached_property
     def problem(self) -> Problem:
         """The goal under the guardrails that have readings, and away from failures."""
-        if self.goal is None:
-            raise TunerError(f"There is no result for the goal ({self.goals}) yet; tell one first.")
         constraints = [*self.guardrails.values(), self._success()]
-        return Problem(self.goal.gp, [c for c in constraints if c is not None])
+        return Problem(self.known_goal.gp, [c for c in constraints if c is not None])
 
     @cached_property
     @numerics()
@@ -127,6 +147,7 @@ class Surrogate:
         data = self.problem.objective.data
         return float(expit(log_bayes_factor(data[sample_rows(data, 300)])))
 
+    @numerics()
     def _constraint(self, rail: Guardrail) -> Constraint | None:
         model = self.model(rail.metric)
         if model is None:
@@ -134,8 +155,19 @@ class Surrogate:
         bound = rail.bound
         if rail.relative and model.level:
             bound = model.level.mean + abs(model.level.mean) * rail.bound / 100
+        column = self.table.column(rail.metric)
+        read = scaling.usable_rows(self.table, column)
+        table, column = self.table.rows(read), column.rows(read)
+        if self.space.control:
+            _, column = scaling.levelled(table, column)
+        bound = scaling.eased_bound(table, column, bound, rail.sign)
+        sign = rail.sign * self.goals.direction(rail.metric)
+        if slack := scaling.tamed_slack(column, bound, rail.sign):
+            tamed = self._fit(slack.placed(read, len(self.table.trials)), 1, {str(rail): 1})
+            assert tamed
+            model, bound, sign = tamed, 0.0, 1
         threshold = round(float(model.warp.forward(np.array(bound))), scaling.DIGITS)
-        return Constraint(model.gp, threshold, rail.sign * self.goals.direction(rail.metric))
+        return Constraint(model.gp, threshold, sign)
 
     def _success(self) -> Constraint | None:
         trials = self.history.trials
@@ -149,7 +181,7 @@ class Surrogate:
     @numerics()
     def _fit(self, column: Column, sign: int, weights: Mapping[str, float]) -> Model | None:
         """`weights` say which sum of metrics the column is, signed so that more is better."""
-        read = np.flatnonzero(np.isfinite(column.means))
+        read = scaling.usable_rows(self.table, column)
         if not len(read):
             return None
         table, column = self.table.rows(read), column.rows(read)
@@ -161,7 +193,8 @@ class Surrogate:
             scaled, gp = self._warped(
                 name, lambda bend: scaling.absolute(table, column, sign, bend)
             )
-        return Model(replace(gp, counts=scaled.counts), scaled.warp, scaled.level)
+        is_goal = weights.keys() <= self.goals.weights.keys()
+        return Model(replace(gp, counts=scaled.counts), scaled.warp, scaled.level, is_goal)
 
     def _lifts(self, data: Data, weights: Mapping[str, float]) -> GP:
         control = self.history.points([CONTROL])[0]
