@@ -1,9 +1,8 @@
 """From a path or a DataFrame to a Table: one small reader for each format."""
 
 import csv
-import gzip
+import io
 import os
-import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -16,6 +15,7 @@ import pyarrow as pa
 import pyarrow.compute
 import pyarrow.csv
 
+from bayesopt.arrays import Indices
 from tuners.errors import TunerError
 from tuners.files.spelling import key
 from tuners.files.table import Table
@@ -49,12 +49,12 @@ def read_table(
         try:
             table = reader(path, request)
         except UnicodeDecodeError:
-            raise _not_utf8(path) from None
-        except (OSError, EOFError, zlib.error, csv.Error, pa.ArrowException) as problem:
+            raise TunerError(f"{path.name} is not UTF-8 text. Save it as CSV UTF-8.") from None
+        except (OSError, csv.Error, pa.ArrowException) as problem:
             reason = getattr(problem, "strerror", None) or str(problem)[:200]
             raise TunerError(f"Cannot read {path}: {reason}. Check the path and file.") from None
     if not len(table):
-        raise TunerError(f"{table.name} has no rows of data. Check the export that made it.")
+        raise _no_rows(table.name)
     return table
 
 
@@ -85,8 +85,7 @@ class _Request:
 
 
 def _from_text(path: Path, request: _Request) -> Table:
-    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
-    with opener(path, "rt", encoding="utf-8-sig") as text:
+    with io.TextIOWrapper(_open(path), encoding="utf-8-sig") as text:
         head = [text.readline(MAX_LINE) for _ in range(HEAD_LINES)]
     if max(map(len, head)) >= MAX_LINE:
         raise TunerError(f"{path.name} has a line of over {MAX_LINE:,} characters. Is it a table?")
@@ -98,53 +97,67 @@ def _from_text(path: Path, request: _Request) -> Table:
     titles, above, separator = max(candidates, key=lambda each: request.likeness(each[0]))
     header = [title.strip() for title in titles]
     if not any(header) or not any(line.strip() for line in head[above + 1 :]):
-        return Table(path.name, header, pa.table({}), np.arange(0))
+        raise _no_rows(path.name)
+    _check_text_size(path, request)
+    cells, lines = _text_cells(path, request, header, above + 1, separator)
+    return _without_blank_rows(Table(path.name, header, cells, lines, separator=separator))
 
+
+def _text_cells(
+    path: Path, request: _Request, header: list[str], header_line: int, separator: str
+) -> tuple[pa.Table, Indices]:
+    """The cells below the header, as text, and the line of each row."""
     kept = request.positions(path.name, header)
+    names = [str(position) for position in range(len(header))]  # titles may be blank or repeated
     ragged: list[pyarrow.csv.InvalidRow] = []
+
+    def is_blank(row: pyarrow.csv.InvalidRow) -> bool:
+        return not row.text.strip(separator + " \t`")
 
     def on_ragged_row(row: pyarrow.csv.InvalidRow) -> str:
         ragged.append(row)
-        harmless = len(ragged) <= request.max_rows and not row.text.strip(separator + " \t`")
-        return "skip" if harmless else "error"
+        return "skip" if is_blank(row) and len(ragged) <= request.max_rows else "error"
 
-    names = [str(position) for position in range(len(header))]
-    batches, rows, size = [], 0, 0
     try:
-        with opener(path, "rb") as stream:
-            for batch in pyarrow.csv.open_csv(
-                stream,
-                pyarrow.csv.ReadOptions(use_threads=False, skip_rows=above + 1, column_names=names),
-                pyarrow.csv.ParseOptions(
-                    delimiter=separator,
-                    newlines_in_values=True,
-                    ignore_empty_lines=False,  # they count in the line numbers
-                    invalid_row_handler=on_ragged_row,
-                ),
-                pyarrow.csv.ConvertOptions(
-                    column_types=dict.fromkeys(names, pa.string()),
-                    include_columns=[names[position] for position in kept],
-                ),
-            ):
-                batches.append(batch)
-                rows, size = rows + len(batch), size + batch.nbytes
-                request.check_size(path.name, rows, size)
-    except pa.ArrowInvalid as problem:
-        if "UTF8" in str(problem):
-            raise _not_utf8(path) from None
-        if not ragged:
+        # Not open_csv, whose thread lets go of the handler so late that it aborts Python's exit.
+        cells = pyarrow.csv.read_csv(
+            _open(path),
+            pyarrow.csv.ReadOptions(use_threads=False, skip_rows=header_line, column_names=names),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator,
+                newlines_in_values=True,
+                ignore_empty_lines=False,  # they count in the line numbers
+                invalid_row_handler=on_ragged_row,
+            ),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()),
+                include_columns=[names[position] for position in kept],
+            ),
+        )
+    except pa.ArrowInvalid:
+        if not ragged or is_blank(row := ragged[-1]):
             raise
-        row = ragged[-1]
         raise TunerError(
             f"{path.name}, line {row.number}: {row.text[:80]!r} has {row.actual_columns} fields, "
-            f"but the header on line {above + 1} has {len(header)}. Correct or remove the line."
+            f"but the header on line {header_line} has {len(header)}. Correct or remove the line."
         ) from None
-    if not batches:
-        return Table(path.name, header, pa.table({}), np.arange(0))
-    cells = pa.Table.from_batches(batches).rename_columns([header[position] for position in kept])
-    skipped = [row.number - above - 2 for row in ragged]
-    lines = np.delete(np.arange(rows + len(skipped), dtype=np.int32) + above + 2, skipped)
-    return _without_blank_rows(Table(path.name, header, cells, lines, separator=separator))
+    request.check_size(path.name, len(cells))
+    skipped = [row.number - header_line - 1 for row in ragged]
+    lines = np.delete(np.arange(len(cells) + len(skipped), dtype=np.int32), skipped)
+    return cells.rename_columns([header[i] for i in kept]), lines + header_line + 1
+
+
+def _check_text_size(path: Path, request: _Request) -> None:
+    """Before anything is kept, since a small gzipped file may unpack to any size."""
+    lines = size = 0
+    with _open(path) as stream:
+        while block := stream.read(2**22):
+            lines, size = lines + block.count(b"\n"), size + len(block)
+            request.check_size(path.name, lines - HEAD_LINES, size)
+
+
+def _open(path: Path) -> pa.NativeFile:
+    return pa.input_stream(path, "gzip" if path.suffix.lower() == ".gz" else None)
 
 
 def _from_workbook(path: Path, request: _Request) -> Table:
@@ -186,8 +199,7 @@ def _cell_text(cell: Any) -> str:
 def _from_parquet(path: Path, request: _Request) -> Table:
     import pyarrow.parquet
 
-    with path.open("rb") as stream:
-        file = pyarrow.parquet.ParquetFile(stream)
+    with pyarrow.parquet.ParquetFile(_open(path)) as file:
         request.check_size(path.name, file.metadata.num_rows)
         header = file.schema_arrow.names
         cells = file.read([header[i] for i in request.positions(path.name, header)])
@@ -228,8 +240,8 @@ def _without_blank_rows(table: Table) -> Table:
     return replace(table, cells=table.cells.filter(mask.cast("bool")), lines=table.lines[filled])
 
 
-def _not_utf8(path: Path) -> TunerError:
-    return TunerError(f"{path.name} is not UTF-8 text. Save it as CSV UTF-8, .xlsx or .parquet.")
+def _no_rows(name: str) -> TunerError:
+    return TunerError(f"{name} has no rows of data. Check the export that made it.")
 
 
 _READERS = {
