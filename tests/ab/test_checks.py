@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from scipy.stats import chi2
@@ -108,3 +111,8 @@ def test_implausible_errors(study, rng, factor, days, words):
 def test_the_chance_of_a_scatter_is_never_understated(freedom, ratio):
     exact = min(chi2.cdf(ratio * freedom, freedom), chi2.sf(ratio * freedom, freedom))
     assert exact <= Scatter(ratio * freedom, freedom).chance <= 200 * exact
+
+
+def test_the_checks_do_not_load_arrow():
+    code = "import sys, tuners.ab.checks; sys.exit('pyarrow' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

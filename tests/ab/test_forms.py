@@ -98,3 +98,10 @@ def test_lifts_cannot_answer_a_bound_on_the_metric_itself(new_study):
 def test_sums_that_cannot_be_are_refused(tell):
     with pytest.raises(TunerError, match="'sum_squares': '5' is too small"):
         tell("trial,users,sum,sum_squares\ncontrol,10,100,5")
+
+
+def test_a_mean_with_its_confidence_interval(tell):
+    text = "trial,mean,ci_low,ci_high\ncontrol,5,4.804,5.196\n1,6,5.608,6.392"
+    assert tell(text)["results"][1]["watch_time"] == pytest.approx((6, 0.2), rel=1e-4)
+    with pytest.raises(TunerError, match="the mean is not in"):
+        tell("trial,mean,ci_low,ci_high\ncontrol,5,-0.1,0.1", "other.csv")

@@ -269,3 +269,15 @@ def test_a_damaged_file_raises_only_tuner_error(tell, start, cut, junk):
     with contextlib.suppress(TunerError):
         told = tell(CLEAN[:start].encode() + junk + CLEAN[start + cut :].encode(), replace=True)
         assert all(set(buckets) <= set(range(5)) for buckets in told.values())
+
+
+def test_variations_numbered_afresh_are_not_taken_for_earlier_trials(study):
+    first = {"variation": range(5), "watch_time": [5, 6, 7, 8, 9]}
+    second = first | {"watch_time": [6, 7, 8, 9, 9]}
+    tell_table(study, first)
+    study.ask(4)
+    assert not tell_table(study, first).rounds
+    with pytest.raises(TunerError, match="--column 5=1 --column 6=2 --column 7=3 --column 8=4"):
+        tell_table(study, second)
+    (told,) = tell_table(study, second, columns={5: 1, 6: 2, 7: 3, 8: 4}).rounds
+    assert list(told.readings) == [0, 5, 6, 7, 8]

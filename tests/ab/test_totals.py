@@ -75,6 +75,25 @@ def test_growth_too_slight_to_judge_is_pointed_out(study):
     assert "running totals" in finding.message
 
 
+def steady(users):
+    """Lifts that hardly move, as those of running totals."""
+    rows = [
+        (day, trial, count, 5 + 0.1 * trial + 1e-4 * day * trial, 2.0)
+        for day, count in enumerate(users)
+        for trial in range(3)
+    ]
+    return pd.DataFrame(rows, columns=["day", "trial", "users", "mean", "sd"])
+
+
+def test_totals_that_stand_still_on_some_days_are_refused(study):
+    with pytest.raises(TunerError, match="--cumulative"):
+        tell_table(study, steady([1000, 1000, 1300, 1300, 1600]))
+
+
+def test_totals_of_a_closed_cohort_are_pointed_out(study):
+    assert "running totals" in tell_table(study, steady([1000] * 5)).findings[-1].message
+
+
 def test_a_ramp_passes_once_declared(study):
     days = by_day(daily([[0, 1]] * 3, [500, 2000, 8000]))
     tell_table(study, days[0], cumulative=False)

@@ -34,7 +34,7 @@ def estimates(metric: str, buckets: Buckets, names: Names, history: History) -> 
     has_lifts = any("lift" in row or "lift_percent" in row for row in rows)
     if has_lifts and not all(map(_stands_alone, rows)):
         return _from_lifts(metric, buckets, names, history)
-    return {bucket: _mean(row) for bucket, row in filled.items()}
+    return {bucket: _mean(row, names) for bucket, row in filled.items()}
 
 
 def _stands_alone(row: Figures) -> bool:
@@ -46,7 +46,7 @@ def _has_spread(row: Figures) -> bool:
     return bool({"mean", "sum"} & given and {*SPREADS, "sum_squares"} & given)
 
 
-def _mean(row: Figures) -> Estimate:
+def _mean(row: Figures, names: Names) -> Estimate:
     if "successes" in row and not _has_spread(row):
         return _rate(row)
     known_count = row.values.get("count", row.values.get("users"))
@@ -58,6 +58,10 @@ def _mean(row: Figures) -> Estimate:
         return Estimate((mean, sd / math.sqrt(_count(row))), known_count)
     if "sum_squares" in row and _count(row) > 1:
         return Estimate((mean, math.sqrt(_variance(row, "sum") / _count(row))), known_count)
+    if "lift_low" in row:  # with no lift beside it, the interval is the mean's
+        if not row["lift_low"] <= mean <= row["lift_high"]:
+            raise row.error("lift_low", "starts an interval that the mean is not in. Correct it.")
+        return Estimate((mean, _error(row["lift_low"], row["lift_high"], names)), known_count)
     return Estimate(mean, known_count)
 
 
@@ -165,7 +169,12 @@ def _lift(row: Figures, names: Names) -> tuple[float, float | None]:
     low, high = fraction("lift_low"), fraction("lift_high")
     if not low <= lift <= high:
         raise row.error(column, "is outside its interval. Give both as lifts, in one unit.")
-    return lift, (high - low) / (2 * NormalDist().inv_cdf((1 + names.confidence) / 2))
+    return lift, _error(low, high, names)
+
+
+def _error(low: float, high: float, names: Names) -> float:
+    """The standard error behind a normal confidence interval."""
+    return (high - low) / (2 * NormalDist().inv_cdf((1 + names.confidence) / 2))
 
 
 def _sizes(buckets: Buckets, split: Mapping[str, float] | None) -> dict[int, float]:

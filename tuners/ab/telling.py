@@ -65,9 +65,8 @@ def tell_table(
     if _are_single_results(read[0], history):
         told = _tell_singly(study, read[0], replace)
     else:
-        told = _tell_rounds(
-            study, table, names, read, _default_label(source, history), replace, force
-        )
+        default_label = _default_label(source, history)
+        told = _tell_rounds(study, table, names, read, default_label, replace, force)
     # A trial's name in the table, such as "B", may pass to another trial tomorrow.
     kept = study.columns | {ours: theirs for ours, theirs in given.items() if not ours.isdecimal()}
     if kept != study.columns:
@@ -104,6 +103,7 @@ def _tell_rounds(
     news = [period for period in periods if _has_news(period, earlier.get(period.label))]
     if not force:
         vetting.refuse_broken(news, stored, history)
+        vetting.refuse_renumbered(table, names, history, news)
     notes = [*vetting.omissions(table, names, history, news), *vetting.doubts(names, news, stored)]
     later_totals = names.cumulative == "latest" and totals.supersede(news, stored)
     study.tell_rounds([p.to_round() for p in news], replace=replace or later_totals, force=force)

@@ -18,20 +18,24 @@ RESTART = 0.8  # totals that fall below this share of those before have begun ag
 
 
 def growing_run(periods: list[Period]) -> list[Period]:
-    """The last rounds, back to where some bucket did not grow."""
-    start = len(periods) - 1
-    while start > 0 and _own_growth(periods[start - 1], periods[start]) > 1:
-        start -= 1
-    return periods[max(start, 0) :]
+    """The last rounds, back to where some bucket shrank; or only the last, if none of them grew."""
+    start, grew = len(periods) - 1, False
+    while start > 0 and (growth := _own_growth(periods[start - 1], periods[start])) >= 1:
+        start, grew = start - 1, grew or growth > 1  # totals stand still once enrolment ends
+    return periods[start:] if grew else periods[-1:]
 
 
 def suspect_run(periods: list[Period]) -> list[Period]:
-    """The last rounds, if they look like running totals: always growing, and fast or too alike."""
+    """The last rounds, if they look like running totals: growing, and fast or too alike."""
     run = growing_run(periods)
     growth = math.prod(_own_growth(*pair) for pair in pairwise(run))
-    lifts = Scatter.within([period.lift(*cell) for period in run] for cell in run[-1].cells())
-    too_alike = lifts.ratio < 1 and lifts.chance < SUSPECT_CHANCE
-    return run if growth >= SUSPECT_GROWTH or too_alike else []
+    return run if growth >= SUSPECT_GROWTH or too_alike(run) else []
+
+
+def too_alike(periods: list[Period]) -> bool:
+    """Whether the lifts move less from round to round than those of separate users would."""
+    lifts = Scatter.within([each.lift(*cell) for each in periods] for cell in periods[-1].cells())
+    return lifts.ratio < 1 and lifts.chance < SUSPECT_CHANCE
 
 
 def latest(

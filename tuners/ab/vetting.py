@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tuners.ab import totals
 from tuners.ab.checks import Finding, split_mismatch
-from tuners.ab.names import Names
+from tuners.ab.names import Names, Slot
 from tuners.ab.periods import Period, bucket_name
 from tuners.errors import TunerError
 from tuners.files import Table, key
@@ -84,16 +84,31 @@ def refuse_broken(news: list[Period], stored: list[Period], history: History) ->
             )
 
 
+def refuse_renumbered(table: Table, names: Names, history: History, news: list[Period]) -> None:
+    """Platforms count variations from 1 in each experiment, so those need not be our trials."""
+    column = key(names.slots(table.header)[Slot("trial")])
+    if column.startswith(("variation", "variant")) and (
+        doubt := _renumbering(table, history, news)
+    ):
+        raise TunerError(f"{doubt} If they are the earlier trials, pass force=True (--force).")
+
+
 def doubts(names: Names, news: list[Period], stored: list[Period]) -> Iterator[Finding]:
     """Totals that grow slowly take some rounds to be sure of, and must not pass in silence."""
     rounds = list({period.label: period for period in stored + news}.values())
-    undeclared = news and names.cumulative is None and all(period.users for period in rounds)
-    if undeclared and 1 < len(rounds) == len(totals.growing_run(rounds)):
-        yield _warning(
-            "Each round so far has more users than the last, and was counted as a separate day. "
-            "If that is right, pass --cumulative no next time; if these are running totals, "
-            "retract all but the first and tell them with --cumulative latest or subtract."
-        )
+    if not news or names.cumulative is not None:
+        return
+    if all(each.users for each in rounds) and 1 < len(rounds) == len(totals.growing_run(rounds)):
+        sign = "The users have only ever grown from round to round"
+    elif totals.too_alike(rounds[-LOOK_BACK:]):
+        sign = "The lifts move less from round to round than their errors imply"
+    else:
+        return
+    yield _warning(
+        f"{sign}, and each round was counted as a separate day. If that is right, pass "
+        "--cumulative no next time; if these are running totals, retract all but the first and "
+        "tell them with --cumulative latest or subtract."
+    )
 
 
 def omissions(
@@ -117,14 +132,20 @@ def omissions(
         hint = f" If one of {unused} holds it, pass --column se=NAME." if unused else ""
         listed = ", ".join(sorted(bare))
         yield _warning(f"Some readings of {listed} have no error, so it will be learned.{hint}")
+    if doubt := _renumbering(table, history, news):
+        yield _warning(f"{doubt} Retract the round first.")
+
+
+def _renumbering(table: Table, history: History, news: list[Period]) -> str | None:
     trials = sorted({bucket for period in news for bucket in period.readings} - {CONTROL})
     waiting = sorted(history.pending)
-    if trials and trials == list(range(1, len(waiting) + 1)) and waiting[0] > trials[-1]:
-        yield _warning(
-            f"{table.name} names trials 1 to {trials[-1]}, while those waiting for results start "
-            f"at {waiting[0]}. If it numbers its variations afresh, retract the round and tell it "
-            f"with --column {waiting[0]}=1 and so on."
-        )
+    if not trials or trials != list(range(1, len(waiting) + 1)) or waiting[0] <= trials[-1]:
+        return None
+    options = " ".join(f"--column {trial}={number}" for number, trial in enumerate(waiting, 1))
+    return (
+        f"{table.name} names trials 1 to {trials[-1]}, while those waiting for results start at "
+        f"{waiting[0]}. If it numbers its variations afresh, tell it with {options} (columns=)."
+    )
 
 
 def _warning(message: str) -> Finding:
