@@ -127,3 +127,8 @@ def test_any_text_gives_scores_or_a_tuner_error(text):
     for source in (text, f"w * x + {text}"):
         with contextlib.suppress(TunerError):
             assert fusion.expression(source, {"w": 1})({"x": CLICK}).shape == (3,)
+
+
+@pytest.mark.parametrize("source", ["p + w * max(age - 30, 0)", "p * clip(length, 10, 600) ^ w"])
+def test_a_weight_that_acts_only_on_large_values_is_not_pinned(source):
+    assert fusion.expression(source, {"w": 0.5}).pinned is None

@@ -103,6 +103,13 @@ def test_tuning_gains_within_the_guardrail_and_seeds_an_online_study(frame, rail
     assert len(online.history.definition.prior) == 31
 
 
+def test_a_guardrail_is_held_by_its_whole_interval(frame):
+    rails = ["gauc:click >= -5%"]
+    result = tune_offline(frame, FORMULA, maximize="gauc:like", guardrails=rails, n_trials=15)
+    assert result.tuning["gauc:click"].low == pytest.approx(-5, abs=1)
+    assert result.tuning["gauc:click"].low >= -5
+
+
 def test_an_impossible_guardrail_is_reported(frame):
     result = tune_offline(
         frame, FORMULA, maximize="gauc:like", guardrails=["auc:click >= 0.99"], n_trials=2
@@ -120,6 +127,7 @@ def test_an_impossible_guardrail_is_reported(frame):
         ({"group": None}, "needs groups"),
         ({"holdout": 30}, "between 0 and 1"),
         ({"space": {"w_lik": Float(0, 1)}}, "Did you mean 'w_like'"),
+        ({"space": {"w_like": (0, 1)}}, "use Float"),
         ({"space": {"w_like": Float(1, 1)}}, "nothing to tune"),
     ],
 )

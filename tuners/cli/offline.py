@@ -1,9 +1,9 @@
 """`tuners offline`."""
 
 import json
+import math
 import re
 import shlex
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -71,9 +71,6 @@ def offline(
     as_json: AsJson = False,
 ) -> None:
     """Tune a formula's weights on a scored log, and test them on held-out users or days."""
-    from rich.console import Console
-    from rich.progress import Progress
-
     from tuners.fusion.offline import online_names, tune_offline
     from tuners.goals import Goals
 
@@ -90,24 +87,20 @@ def offline(
         check_output(output)
         if not output.parent.is_dir() or output.is_dir() or output.resolve() == log.resolve():
             raise TunerError(f"Cannot write to {output}. Name a new file in a folder that exists.")
-    quiet = not sys.stderr.isatty()
-    with Progress(console=Console(stderr=True), transient=True, disable=quiet) as progress:
-        task = progress.add_task("Reading the log", total=None)
-        result = tune_offline(
-            log,
-            _formula(formula, _numbers(weight, "--weight")),
-            maximize=goal,
-            guardrails=guardrail or (),
-            report=report or (),
-            group=group or None,
-            day=day,
-            holdout=holdout,
-            space={name: _range(text) for name, text in pairs(ranges or [], "--range").items()},
-            method=method,
-            n_trials=trials,
-            seed=seed,
-            on_trial=lambda: progress.update(task, description="Tuning", total=trials, advance=1),
-        )
+    result = tune_offline(
+        log,
+        _formula(formula, _numbers(weight, "--weight")),
+        maximize=goal,
+        guardrails=guardrail or (),
+        report=report or (),
+        group=group or None,
+        day=day,
+        holdout=holdout,
+        space={name: _range(text) for name, text in pairs(ranges or [], "--range").items()},
+        method=method,
+        n_trials=trials,
+        seed=seed,
+    )
     if prior:
         entries = [{"params": params, "lifts": lifts} for params, lifts in result.prior(names)]
         prior.write_text(json.dumps(entries, indent=2) + "\n", encoding="utf-8")
@@ -154,12 +147,15 @@ def _formula(text: str, weights: dict[str, float]) -> "Formula":
 
 
 def _print_result(result: "Offline") -> None:
+    from tuners.wording import estimate
+
     formula, ranges = result.formula, result.study.history.space.parameters
     say(f"Score: {formula.text}\nTuned on {result.parts[0]}.\nHeld out {result.parts[1]}.\n")
     rows = []
     for name, value in result.params.items():
         ends = {getattr(ranges[name], end) for end in ("low", "high")}
-        note = "fixed" if len(ends) == 1 else "at the end of its range" if value in ends else ""
+        at_end = any(math.isclose(value, end, rel_tol=0.01) for end in ends)
+        note = "fixed" if len(ends) == 1 else "at the end of its range" if at_end else ""
         rows.append([name, formula.control[name], value, note])
     print_table(["weight", "production", "tuned", ""], rows)
     say()
@@ -170,8 +166,9 @@ def _print_result(result: "Offline") -> None:
         roles += [
             f"{str(r).removeprefix(metric).strip()}: {result.guardrails[str(r)]}" for r in rails
         ]
-        values = [f"{change.before:.4f}", f"{change.after:.4f}", f"{change.mean:+.2f}%"]
-        interval = f"{change.low:+.2f}% to {change.high:+.2f}%"
-        rows.append([metric, *values, interval, ", ".join(roles)])
+        lift = estimate((change.mean, change.low, change.high), percent=True)
+        rows.append(
+            [metric, f"{change.before:.4f}", f"{change.after:.4f}", *lift, ", ".join(roles)]
+        )
     print_table(["held out", "before", "after", "lift", "90% interval", "role"], rows)
     say(f"\n{result.conclusion}")

@@ -191,15 +191,18 @@ def _own(name: str, function: Function, control: dict[str, float], columns: list
     if not columns:
         raise TunerError("The formula reads no column. Give weights only for the names to tune.")
     rng = np.random.default_rng(0)
-    data = {column: rng.uniform(0.01, 0.99, 500) for column in columns}
+    # Not only probabilities: a term such as max(age - 30, 0) shows only on large values.
+    scales = 10.0 ** rng.choice([0, 0, 0, 0, 1, 2, 3, 4, 6], (len(columns), 2000))
+    scales[:, :500] = 1
+    data = dict(zip(columns, scales * rng.uniform(0.01, 0.99, scales.shape), strict=True))
     weights = {weight: rng.uniform(0.5, 1) for weight in control}
     with np.errstate(all="ignore"):
         once = np.ravel(function(data, weights))
         twice = np.ravel(function(data, {weight: 2 * value for weight, value in weights.items()}))
-    same = np.isfinite(once).all() and np.array_equal(np.argsort(once), np.argsort(twice))
-    return Formula(
-        name, tuple(columns), control, function, _first_in_use(control) if same else None
-    )
+    usable = np.isfinite(once) & np.isfinite(twice)
+    same = usable.any() and np.array_equal(np.argsort(once[usable]), np.argsort(twice[usable]))
+    pinned = _first_in_use(control) if same else None
+    return Formula(name, tuple(columns), control, function, pinned)
 
 
 def _checked(weights: Weights) -> dict[str, float]:

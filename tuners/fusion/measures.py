@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bayesopt.arrays import Array, Mask
+from tuners.checking import whole
 from tuners.errors import TunerError
 from tuners.fusion.ranking import Groups, Order, tied_places
 
@@ -94,8 +95,7 @@ class Ndcg(GroupMean):
     """
 
     def __init__(self, labels: Array, groups: Groups, k: int = 10) -> None:
-        if not isinstance(k, int | np.integer) or k < 1:
-            raise TunerError(f"NDCG needs a whole k of 1 or more, not {k!r}.")
+        k = whole(k, "NDCG's k", 1)
         if labels.min() < 0:
             raise TunerError(f"NDCG needs labels of 0 or more, not {labels.min():g}.")
         super().__init__(groups, groups.totals(labels) > 0, "a label above 0")

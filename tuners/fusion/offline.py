@@ -1,7 +1,7 @@
 """Tune a formula's weights on one part of a log, and judge them on the rest."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
@@ -15,7 +15,7 @@ from tuners.fusion.scorer import Change, Scorer, label_of, percent_lift
 from tuners.goals import Goals, Guardrail
 from tuners.methods import Method
 from tuners.parameters import Float, Int, parameter_to_json
-from tuners.space import Params
+from tuners.space import Params, Space
 from tuners.study import Goal, Study
 
 
@@ -77,10 +77,11 @@ class Offline:
             for rail in self.goals.guardrails
             if rail.relative and rail.metric in online
         ]
-        lines = [f"maximize = {_toml(goal)}", f"guardrails = {_toml(rails)}", "", "[parameters]"]
+        lines = [_toml_entry("maximize", goal), _toml_entry("guardrails", rails), "\n[parameters]"]
         for name, parameter in self.study.history.space.parameters.items():
-            settings = parameter_to_json(parameter) | {"control": control[name]}
-            lines.append(f"{_toml(name)} = {_toml(settings)}")
+            settings = parameter_to_json(parameter).items()
+            said = {k: v for k, v in settings if v is not None and v is not False and v != "float"}
+            lines.append(_toml_entry(name, said | {"control": control[name]}))
         return "\n".join(lines) + "\n"
 
     def to_json(self) -> dict[str, Any]:
@@ -110,7 +111,6 @@ def tune_offline(
     method: str | Method = "auto",
     n_trials: int = 100,
     seed: int = 0,
-    on_trial: Callable[[], object] = lambda: None,
 ) -> Offline:
     """Search on the earlier days, or without `day` on some of the groups, and test on the others.
 
@@ -123,7 +123,7 @@ def tune_offline(
     n_trials = whole(n_trials, "n_trials", 1)
     only_keys(space or {}, formula.control, "weight")
     ranges = {**formula.space(), **(space or {})}
-    if all(each.low == each.high for each in ranges.values()):
+    if Space(ranges).size == 1:
         raise TunerError("There is nothing to tune: no weight left free can change the ranking.")
     if not isinstance(log, Log):
         log = read_log(log, columns, group=group, day=day)
@@ -132,22 +132,21 @@ def tune_offline(
     tuning, held_out = (Scorer(part, formula, metrics) for part in (tuning_part, held_part))
 
     before = tuning(formula.control)
+    rails = [_as_lift(rail, before[rail.metric]) for rail in goals.guardrails]
     study = Study(
         ranges,
         maximize=goals.weights,
-        guardrails=[
-            str(replace(_as_lift(rail, before[rail.metric]), relative=False))
-            for rail in goals.guardrails
-        ],
+        guardrails=[str(replace(rail, metric=_at_worst(rail), relative=False)) for rail in rails],
         method=method,
         seed=seed,
     )
 
     def lifts(params: Params) -> dict[str, float]:
-        on_trial()
-        return {m: percent_lift(m, before[m], value) for m, value in tuning(params).items()}
+        changes = tuning.compare(params)
+        worst = {_at_worst(rail): _worst_end(rail, changes[rail.metric]) for rail in rails}
+        return {metric: change.mean for metric, change in changes.items()} | worst
 
-    study.add(formula.control, dict.fromkeys(before, 0.0))
+    study.add(formula.control, lifts(formula.control))
     study.optimize(lifts, n_trials)
     params = best.params if (best := study.best_trial) else formula.control
     return Offline(
@@ -176,10 +175,25 @@ def online_names(metrics: Iterable[str], names: Mapping[str, str] | None) -> dic
 
 
 def _toml(value: Any) -> str:
-    if not isinstance(value, dict):
-        return json.dumps(value, ensure_ascii=False)
-    entries = [f"{_toml(k)} = {_toml(v)}" for k, v in value.items() if v is not None]
-    return "{ " + ", ".join(entries) + " }"
+    if isinstance(value, dict):
+        return "{ " + ", ".join(_toml_entry(*entry) for entry in value.items()) + " }"
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _toml_entry(name: str, value: Any) -> str:
+    return f"{name if name.isascii() and name.isidentifier() else _toml(name)} = {_toml(value)}"
+
+
+def _at_worst(rail: Guardrail) -> str:
+    """What the search holds within the bound: the end of the interval that is nearer to it.
+
+    The best weights sit on a bound that binds, so held by its mean it would break half the time.
+    """
+    return f"{rail.metric} {'low' if rail.sign > 0 else 'high'}"
+
+
+def _worst_end(rail: Guardrail, change: Change) -> float:
+    return change.low if rail.sign > 0 else change.high
 
 
 def _as_lift(rail: Guardrail, before: float) -> Guardrail:

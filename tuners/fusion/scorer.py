@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import NormalDist
 
 import numpy as np
@@ -73,13 +74,18 @@ class Scorer:
 
         For r = after / before that is (u_after - r u_before) / before, by the delta method.
         """
-        old, new = self._order(self._formula.control), self._order(params)
+        order = self._order(params)
         for metric in metrics:
             measure = self._measures[metric]
-            before, after = measure.value(old), measure.value(new)
+            (before, old_terms), after = self._production[metric], measure.value(order)
             ratio = 1 + percent_lift(metric, before, after) / 100
-            terms = (measure.influence(new) - ratio * measure.influence(old)) / before
+            terms = (measure.influence(order) - ratio * old_terms) / before
             yield metric, before, after, 100 * terms
+
+    @cached_property
+    def _production(self) -> dict[str, tuple[float, Array]]:
+        order = self._order(self._formula.control)
+        return {m: (each.value(order), each.influence(order)) for m, each in self._measures.items()}
 
     def _order(self, params: Weights) -> Order:
         return Order(self._formula.sort_keys(self._inputs, params))
