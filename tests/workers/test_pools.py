@@ -149,6 +149,13 @@ def test_a_stopped_run_leaves_no_worker_and_resumes(tmp_path, send, sign, left):
     assert [trial.state for trial in study.trials] == [left, left, "done"]
 
 
+def test_an_executor_is_filled_without_being_told_its_size(study):
+    together = threading.Barrier(3, timeout=10)
+    with ThreadPoolExecutor(3) as executor:
+        study.optimize(lambda params: together.wait(), 3, executor=executor)
+    assert [trial.state for trial in study.trials] == ["done"] * 3
+
+
 def test_dask_reruns_the_trial_of_a_killed_worker_and_caches_nothing(study, tmp_path):
     def objective(params):
         if params["x"] == 3 and not (tmp_path / "killed").exists():
@@ -160,7 +167,7 @@ def test_dask_reruns_the_trial_of_a_killed_worker_and_caches_nothing(study, tmp_
     with LocalCluster(host="127.0.0.1", **settings) as cluster, Client(cluster) as client:
         study.optimize(objective, 6, executor=client.get_executor(), workers=2)
         noisy = Study({"only": Choice([1])}, minimize="loss", method="random")
-        noisy.optimize(lambda params: (time.monotonic(), 0.1), 5, executor=client, workers=2)
+        noisy.optimize(lambda params: (time.monotonic(), 0.1), 5, executor=client)
     assert (tmp_path / "killed").exists()
     assert [trial.readings["loss"] for trial in study.trials] == [1, 2, 3, 4, 5, 6]
     assert len({trial.readings["loss"] for trial in noisy.trials}) == 5

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import os
 from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
@@ -39,11 +40,11 @@ def optimize(
 ) -> Stop:
     if not callable(objective):
         raise TunerError(f"objective must be a function of the parameters, not {objective!r}.")
-    size = 1 if workers is None else whole(workers, "workers", 1, asking.MOST_AT_ONCE)
+    size = whole(
+        _places(executor) if workers is None else workers, "workers", 1, asking.MOST_AT_ONCE
+    )
     if timeout is not None:
         timeout = finite(timeout, "timeout", 1e-3, LONGEST_TIMEOUT)
-    if executor is not None and workers is None:
-        log.warning("One trial will run at a time; pass workers= to use more of the executor.")
     if not run.n_trials:
         return "n_trials"
     with showing(run.n_trials, lambda: (run.finished, run.failed)):
@@ -56,6 +57,17 @@ def optimize(
                 stop = _many_at_once(run, pool)
     run.conclude(stop)
     return stop or "n_trials"
+
+
+def _places(executor: Any) -> int:
+    """How many trials an executor runs at once, or if it does not say, one for each core."""
+    if executor is None:
+        return 1
+    if hasattr(executor, "nthreads"):  # a Dask client
+        places = sum(executor.nthreads().values())
+    else:
+        places = getattr(executor, "_max_workers", 0)
+    return min(places or os.cpu_count() or 1, asking.MOST_AT_ONCE)
 
 
 class Run:
