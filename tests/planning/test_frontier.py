@@ -90,3 +90,10 @@ def test_undominated_is_the_definition(pairs):
     beaten = {p for p in pairs for q in pairs if q != p and q[0] >= p[0] and q[1] >= p[1]}
     kept = undominated(np.array(pairs, dtype=float).reshape(-1, 2))
     assert [pairs[row] for row in kept] == sorted(set(pairs) - beaten, reverse=True)
+
+
+def test_a_reading_on_the_bound_does_not_bring_the_metrics_own_guardrail_back():
+    study = Study({"x": Float(0, 1)}, maximize="gain", guardrails=["cost <= 5"], seed=0)
+    for step in range(11):
+        study.add({"x": step / 10}, {"gain": step, "cost": step})
+    assert study.frontier("cost")[0].metric.mean > 9

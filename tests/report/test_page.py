@@ -8,7 +8,7 @@ from markupsafe import escape
 from report_studies import HOSTILE
 from typer.testing import CliRunner
 
-from tuners import Study, TunerError, plots, report
+from tuners import Choice, Rate, Study, TunerError, plots, report
 from tuners.cli import app
 
 
@@ -122,3 +122,12 @@ def test_plots_say_what_they_lack(studies):
         plots.plot_progress(studies["untold"])
     with pytest.raises(TunerError, match="Did you mean 'w_like'"):
         plots.plot_effect(studies["campaign"], "w_lik")
+
+
+def test_a_bandit_opens_with_its_arms_chances():
+    study = Study({"headline": Choice(["a", "b"])}, maximize="clicks", method="bandit", seed=0)
+    study.add({"headline": "a"}, Rate(10, 1000))
+    study.add({"headline": "b"}, Rate(90, 1000))
+    page = report.render(study)
+    assert headings(page) == ["Which arm is best", "Progress", "Every arm", "The search space"]
+    assert "<td>b</td><td>99.0%</td><td>100.0%</td>" in page

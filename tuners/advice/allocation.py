@@ -8,13 +8,15 @@ from numpy.random import Generator
 from bayesopt.arrays import Array
 from bayesopt.numerics import numerics
 from bayesopt.samplers import exact
-from bayesopt.thompson import draw
+from bayesopt.thompson import draw_worlds
 from tuners.checking import finite
 from tuners.errors import TunerError
 from tuners.history import CONTROL, History
 from tuners.models.arms import MOST_ARMS, Arms, Worlds
+from tuners.models.measure import Measure
 from tuners.models.surrogate import Surrogate
-from tuners.space import Params
+from tuners.space import Params, flatten
+from tuners.wording import Listing
 
 DRAWS, MOST_ENTRIES = 20_000, 4_000_000
 BREACH = 0.01  # an arm less likely than this to hold its guardrails gets no traffic
@@ -60,7 +62,7 @@ def standings(history: History, floor: float | None = None) -> list[Arm]:
             f"No arm is safe to serve ({rails}). Add other arms, or loosen a guardrail with "
             "study.update (`tuners update`)."
         )
-    is_control = np.array([arm == history.space.control for arm in params])
+    is_control = np.array([history.space.is_control(arm) for arm in params])
     served = (safe >= BREACH) | is_control  # every lift needs the control
     shares = _shares(chance_best, served, floor)
     columns = (column.tolist() for column in (shares, chance_best, loss, safe, is_control))
@@ -70,11 +72,30 @@ def standings(history: History, floor: float | None = None) -> list[Arm]:
 def best_arm(history: History) -> Arm:
     """The arm to settle on: of those with results, the probably safe one of least expected loss."""
     key = history.space.key
-    read = {key(history.params(row.trial)) for row in history.observations if row.readings}
+    read = {key(trial.params) for trial in history.trials if trial.state == "done"}
     arms = [arm for arm in standings(history) if key(arm.params) in read]
     if not arms:
         raise TunerError("No arm has a result yet; ask for a trial and tell it.")
     return min(arms, key=lambda arm: (-min(arm.chance_safe, LIKELY), arm.expected_loss))
+
+
+def listing(arms: list[Arm]) -> tuple[Listing, str]:
+    """The largest share first, and a sentence that explains the loss."""
+    header = [*flatten(arms[0].params), "share", "chance best", "expected loss", "chance safe", ""]
+    rows = [
+        [
+            *flatten(arm.params).values(),
+            f"{arm.share:.1%}",
+            f"{arm.chance_best:.1%}",
+            "-" if arm.chance_safe < BREACH else f"{arm.expected_loss:.2g}",
+            f"{arm.chance_safe:.1%}",
+            "control" if arm.is_control else "unsafe" if arm.chance_safe < BREACH else "",
+        ]
+        for arm in sorted(arms, key=lambda arm: -arm.share)
+    ]
+    unit = "percent of control" if any(arm.is_control for arm in arms) else "the goal's own units"
+    note = f"Expected loss is what settling on that arm now would cost, in {unit}."
+    return Listing(header, rows), note
 
 
 def _shares(chance_best: Array, served: Array, floor: float | None) -> Array:
@@ -104,8 +125,7 @@ def _bandit_worlds(history: History, rng: Generator) -> tuple[list[Params], Worl
 def _model_worlds(history: History, rng: Generator) -> tuple[list[Params], Worlds]:
     """The arms are the control and the trials served so far, compared through the study's GPs."""
     space, surrogate = history.space, Surrogate.of(history)
-    problem, model = surrogate.problem, surrogate.goal
-    assert model is not None
+    problem, measure = surrogate.problem, Measure.of(history)
     ids = [CONTROL] if space.control else []
     ids += [t.id for t in history.trials if t.state == "done" and space.allows(t.params)]
     ids = list({space.key(history.params(i)): i for i in ids}.values())
@@ -114,15 +134,8 @@ def _model_worlds(history: History, rng: Generator) -> tuple[list[Params], World
             f"Traffic is shared among 1 to {MOST_ARMS:,} served arms within the space, and this "
             f"study has {len(ids):,}. Put the candidates in a Choice of a new study."
         )
-    points, count = history.points(ids), _draws_for(len(ids))
-    goal = draw(problem.objective, points, count, rng)
-    goal = model.warp.backward(goal)
-    if sole := history.goals.sole:
-        percent = model.level and model.level.gives_percentages
-        goal = history.goals.direction(sole) * (model.lift(goal) if percent else goal)
-    shortfall = np.zeros(goal.shape)
-    for constraint in problem.constraints:
-        shortfall += np.maximum(0, -constraint.slack(draw(constraint.gp, points, count, rng)))
+    goal, shortfall = draw_worlds(problem, history.points(ids), _draws_for(len(ids)), rng)
+    goal = measure.sign * measure.shown(measure.model.warp.backward(goal))
     for rail, known in surrogate.guardrails.items():
         if known is None:  # no reading is no pass
             first = int(rail.relative)  # but the control has no lift over itself

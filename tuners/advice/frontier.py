@@ -10,6 +10,7 @@ from bayesopt.acquisition import Problem
 from bayesopt.arrays import Array, Indices
 from bayesopt.numerics import numerics
 from tuners import wording
+from tuners.advice.incumbent import SAFE
 from tuners.advice.prediction import Interval
 from tuners.checking import whole
 from tuners.errors import TunerError
@@ -22,7 +23,6 @@ from tuners.space import Params, flatten
 if TYPE_CHECKING:
     import pandas as pd
 
-HOLDS = 0.8  # the least chance that the other guardrails all hold
 CAUTION = 1.0  # candidates compete on their means less this many standard deviations
 LEAST_GAIN = 0.02  # of the other metric's range, from one point to the next
 GENERATIONS, PARENTS, CHILDREN = 20, 16, 24
@@ -96,12 +96,13 @@ def frontier(
     sign = other.sign if less_is_better is None else -1 if less_is_better else 1
     signs = np.array([1, sign * other.sign])  # from the GPs' values to "more is better"
     gps = goal.model.gp, other.model.gp
-    constraints = Surrogate.of(history).problem.constraints
-    held = Problem(gps[0], [each for each in constraints if each.gp is not gps[1]])
+    surrogate = Surrogate.of(history)
+    own = [id(each) for rail, each in surrogate.guardrails.items() if rail.metric == other.metric]
+    held = Problem(gps[0], [each for each in surrogate.problem.constraints if id(each) not in own])
 
     def scored(points: Array) -> Array:
         """Rows of two cautious scores, two means, and then the point; only the feasible."""
-        points = points[held.log_feasibility(points) >= np.log(HOLDS)]
+        points = points[held.log_feasibility(points) >= np.log(SAFE)]
         if not len(points):
             return np.empty((0, 4 + points.shape[1]))
         means, deviations = np.array([gp.predict(points) for gp in gps]).transpose(1, 2, 0)

@@ -8,7 +8,7 @@ import numpy as np
 
 from bayesopt.arrays import Array
 from bayesopt.numerics import numerics
-from tuners.advice.frontier import HOLDS
+from tuners.advice.incumbent import SAFE
 from tuners.advice.prediction import Interval
 from tuners.history import History, Table, Trial
 from tuners.models.measure import Measure
@@ -61,7 +61,7 @@ def arms(study: Study) -> list[Arm]:
 
     def rank(arm: Arm) -> tuple[bool, bool, bool, float]:
         worth = goal.sign * arm.estimates[goal.name].mean if arm.readings else 0.0
-        return not arm.readings, arm.safety < BREAKS, arm.safety < HOLDS, -worth
+        return not arm.readings, arm.safety < BREAKS, arm.safety < SAFE, -worth
 
     return sorted(found, key=rank)
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesopt.arrays import Array, Indices, Mask
 from bayesopt.numerics import numerics
-from tuners.advice.frontier import HOLDS
+from tuners.advice.incumbent import SAFE
 from tuners.analysis.arms import BREAKS, safety_of, values_of
 from tuners.flat import round_name
 from tuners.history import CONTROL
@@ -49,7 +49,7 @@ def progress(study: Study) -> Progress:
 
     safety, values = safety_of(history, table), values_of(goal, table)
     allowed = [history.space.allows(history.params(i)) for i in table.trials.tolist()]
-    eligible, holds = (safety >= HOLDS) & np.array(allowed, dtype=bool), safety >= BREAKS
+    eligible, holds = (safety >= SAFE) & np.array(allowed, dtype=bool), safety >= BREAKS
     worth = goal.sign * values[0]
     leaders: dict[int, int] = {}
     leader = None

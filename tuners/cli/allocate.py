@@ -30,31 +30,16 @@ def allocate(
     name: Name = None,
 ) -> None:
     """Share traffic among the arms by their chance of being best."""
-    from tuners.advice.allocation import BREACH, standings
+    from tuners.advice.allocation import listing, standings
     from tuners.space import flatten
 
     arms = standings(open_study(path, name).history, floor)
     if as_json or format == Format.json:
         print_json([asdict(arm) for arm in arms])
-        return
-    parameters = list(flatten(arms[0].params))
-    if format == Format.csv:
+    elif format == Format.csv:
         rows = ([*flatten(a.params).values(), *(getattr(a, c) for c in COLUMNS)] for a in arms)
-        write_csv([*parameters, *COLUMNS], rows)
-        return
-    print_table(
-        [*parameters, "share", "chance best", "expected loss", "chance safe", ""],
-        (
-            [
-                *flatten(arm.params).values(),
-                f"{arm.share:.1%}",
-                f"{arm.chance_best:.1%}",
-                "-" if arm.chance_safe < BREACH else f"{arm.expected_loss:.2g}",
-                f"{arm.chance_safe:.1%}",
-                "control" if arm.is_control else "unsafe" if arm.chance_safe < BREACH else "",
-            ]
-            for arm in sorted(arms, key=lambda arm: -arm.share)
-        ),
-    )
-    unit = "percent of control" if any(arm.is_control for arm in arms) else "the goal's own units"
-    say(f"\nExpected loss is what settling on that arm now would cost, in {unit}.")
+        write_csv([*flatten(arms[0].params), *COLUMNS], rows)
+    else:
+        table, note = listing(arms)
+        print_table(*table)
+        say(f"\n{note}")

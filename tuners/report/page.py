@@ -13,7 +13,7 @@ from tuners import plots, wording
 from tuners.ab.checks import findings
 from tuners.advice import notebook
 from tuners.errors import TunerError
-from tuners.plots.style import check_suffix
+from tuners.plots.style import check_suffix, writing
 from tuners.report import sections
 from tuners.report.pictures import page_style, picture
 from tuners.study import Study
@@ -51,10 +51,8 @@ def write(study: Study, path: str | os.PathLike[str], title: str | None = None) 
     """Write the page. The name must end in .html, so that a slip cannot overwrite a study."""
     check_suffix(path, ["html", "htm"])
     page = render(study, title)
-    try:
+    with writing(path):
         Path(path).write_text(page, encoding="utf-8", errors="xmlcharrefreplace")
-    except OSError as error:
-        raise TunerError(f"Cannot write {path}: {error.strerror}. Pick another path.") from None
 
 
 def _opening(study: Study) -> dict[str, Any]:
@@ -72,7 +70,7 @@ def _opening(study: Study) -> dict[str, Any]:
 
 
 def _sections(study: Study) -> Iterator[sections.Section]:
-    for build in sections.ALL:
+    for build in sections.builders(study):
         with suppress(TunerError):  # the study lacks what this part needs
             if section := build(study):
                 yield section

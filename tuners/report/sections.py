@@ -1,13 +1,14 @@
 """The parts of the page below the verdict. One that cannot apply raises, or is None."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
 from tuners import analysis, plots
-from tuners.advice.frontier import HOLDS
+from tuners.advice import allocation
+from tuners.advice.incumbent import SAFE
 from tuners.analysis.arms import BREAKS, is_exact
 from tuners.analysis.effects import recommended
 from tuners.errors import TunerError
@@ -32,6 +33,13 @@ class Section(NamedTuple):
     thumbnails: Sequence[Picture] = ()
     tables: Sequence[tuple[str, Listing]] = ()  # under their captions
     beside: Listing | None = None  # a small table, next to the picture
+
+
+def builders(study: Study) -> list[Callable[[Study], Section | None]]:
+    """A bandit learns each arm on its own, so it has no effects to draw and no GP to check."""
+    if study.history.noisy and allocation.is_bandit(study.history):
+        return [traffic, progress, cost, arms, trade_offs]
+    return [progress, cost, arms, effects, trade_offs, model_check]
 
 
 def progress(study: Study) -> Section | None:
@@ -105,14 +113,20 @@ def arms(study: Study) -> Section | None:
     text = f"{counted(len(found), 'distinct set')} of parameters{', best first' * bool(measures)}."
     if modelled:
         text += (
-            " Each estimate and its 90% interval draw on all the readings. The measured goal is "
-            "the arm's own average, in which the best arm is partly just the luckiest."
+            " Estimates and their 90% intervals are the model's, which also learns from the other "
+            "arms. The measured goal is the arm's own average, in which luck plays a larger part."
         )
-    if any(arm.safety < HOLDS for arm in shown):
+    if any(arm.safety < SAFE for arm in shown):
         text += " An arm in breach probably breaks a guardrail; one in doubt may."
     if len(shown) < len(found):
         text += f" The first {len(shown):,} are shown; tuners export writes them all."
     return Section("Every arm", text, tables=[("", Listing(header + names, rows))])
+
+
+def traffic(study: Study) -> Section:
+    table, note = allocation.listing(allocation.standings(study.history))
+    text = f"Each arm's chance of being best, and the share of traffic to give it next. {note}"
+    return Section("Which arm is best", text, tables=[("", table)])
 
 
 def effects(study: Study) -> Section | None:
@@ -147,7 +161,7 @@ def trade_offs(study: Study) -> Section | None:
         return None
     text = f"The best that {frontiers[0].goal} can do at each level of another metric"
     if len({rail.metric for rail in study.history.goals.guardrails}) > 1:
-        text += f", while the other guardrails are at least {HOLDS:.0%} likely to hold"
+        text += f", while the other guardrails are at least {SAFE:.0%} likely to hold"
     text += ". Crosses are 90% intervals. These are predictions: try a point before shipping it."
     if any(len(frontier) == 1 for frontier in frontiers):
         text += " A single point means that the readings show no trade-off so far."
@@ -191,9 +205,6 @@ def _status(arm: analysis.Arm, is_recommended: bool) -> str:
     if not arm.trials:
         return ""
     if arm.readings:
-        return "" if arm.safety >= HOLDS else "in doubt" if arm.safety >= BREAKS else "breach"
+        return "" if arm.safety >= SAFE else "in doubt" if arm.safety >= BREAKS else "breach"
     trial = arm.trials[-1]
     return f"failed: {trial.note:.200}" if trial.state == "failed" else trial.state
-
-
-ALL = (progress, cost, arms, effects, trade_offs, model_check)
