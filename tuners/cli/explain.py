@@ -23,7 +23,7 @@ def explain(
         typer.Option(
             "--method",
             "-m",
-            help="ei, ucb or thompson; or else cem, ga or pso. Repeat it for several side by side.",
+            help="ei, ucb, thompson or ids; or else cem, ga or pso. Repeat it to compare.",
         ),
     ] = None,
     function: Annotated[

@@ -14,7 +14,7 @@ from tuners.methods import EI, UCB
 from tuners.plots.axis import label, legend_below, title_axis
 from tuners.plots.decision import Decision, decision
 from tuners.plots.style import BLACK, BLUE, GREEN, GREY, ORANGE, VERMILION, new_figure, tidy
-from tuners.space import Params
+from tuners.space import Params, flatten
 from tuners.study import Study
 
 Truth: TypeAlias = Callable[[Params], float]
@@ -44,6 +44,9 @@ def plot_acquisition(
         return draw_decision(found, truth, *axes)
     figure = new_figure(6.4, 4.6)
     upper, lower = draw_decision(found, truth, *stacked(figure, figure.add_gridspec(1, 1)[0]))
+    held = [f"{key} {_brief(at)}" for key, at in flatten(found.next).items() if key != found.name]
+    title = type(found.method).__name__ + f", at {', '.join(held)}" * bool(held)
+    upper.set_title(label(title, 90), fontsize="small")
     legend_below(figure)
     return upper, lower
 
@@ -112,6 +115,10 @@ def _draw_score(found: Decision, axes: Axes) -> None:
         axes.fill_between(x, 0, 1, ~found.allowed, transform=height, label="not searched", **shade)
     axes.set(xlabel=label(found.name, 40), yticks=[])
     axes.set_ylabel(name, fontsize="small")
+
+
+def _brief(value: Any) -> str:
+    return f"{value:.3g}" if isinstance(value, float) else str(value)
 
 
 def _binned(shares: Array) -> Array:

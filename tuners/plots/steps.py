@@ -44,7 +44,7 @@ class Walk:
         chooser = resolve(method)
         if not isinstance(chooser, ModelBased):
             raise TunerError(
-                f"{type(chooser).__name__} has no acquisition; use ei, ucb or thompson."
+                f"{type(chooser).__name__} has no acquisition; use ei, ucb, thompson or ids."
             )
         chooser = replace(chooser, initial=whole(initial, "initial", 1, 100), plain=True)
         space = {"x": Float(*self.curve.bounds[0])}
