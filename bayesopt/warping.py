@@ -12,6 +12,7 @@ from scipy.special import expit, logit
 from bayesopt.arrays import Array
 
 FARTHEST = 300.0  # a gap beyond this many typical gaps is simply very bad
+GULF = 1e6  # gaps beyond a jump by this factor are outliers, even if they are the majority
 
 
 class Warp(Protocol):
@@ -79,6 +80,9 @@ class LogGap:
         """Fitted to these values, of which the largest `sign * value` is the best."""
         best = float(values[np.argmax(sign * values)])
         gaps = np.sort(np.abs(best - values[values != best]))
+        jumps = np.flatnonzero((gaps[1:] > GULF * gaps[:-1]) & (gaps[:-1] > abs(best) / GULF))
+        if len(jumps := jumps[jumps >= max(1, len(gaps) // 5)]):
+            gaps = gaps[: jumps[0] + 1]
         # The lower median, so that it is an ordinary gap even if half the values are outliers.
         typical = float(gaps[(len(gaps) - 1) // 2]) if len(gaps) else abs(best) or 1.0
         raw = cls(best, sign * typical, bend)

@@ -1,6 +1,7 @@
 """The best candidate so far. It depends on the results alone, whichever method did the search."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,14 +15,16 @@ from tuners.advice.allocation import best_arm, is_bandit
 from tuners.errors import TunerError
 from tuners.history import CONTROL, History
 from tuners.models.regions import weights_region, whole_region
-from tuners.models.results import best_row
-from tuners.models.surrogate import Surrogate
+from tuners.models.results import best_row, goal_column
+from tuners.models.surrogate import SAME, Surrogate
 from tuners.readings import summarise
 from tuners.space import Params
 
 SAFE = 0.8  # a guardrail counts as holding from this chance on
 CAUTION = 0.5  # a candidate is judged this many standard deviations below its expected goal
 CLEARLY = 0.5  # a challenger must lead by this many of its standard deviations
+OUTREAD = 2.0  # standard errors, on each side, by which one reading is clearly below another
+WORTHWHILE = 0.05  # and by this share of its gain, or precise readings would confirm for ever
 HEADROOM = 0.05  # a challenger's extra margin, so that one more reading seldom makes it unsafe
 
 
@@ -77,18 +80,24 @@ def _beside_control(history: History) -> Incumbent:
         )
     points = history.points([option.trial for option in options])
     worth = problem.worth(points, margin, CAUTION)
+    if not history.noisy and (row := best_row(history, with_control=False)) is not None:
+        luckiest = np.equal(ids, history.observations[row].trial)
+        worth += CLEARLY * problem.objective.predict(points)[1] * luckiest
     if may_be_unserved(history):
         challenger = peak(history, margin + HEADROOM)[None]
-        if (
-            nearest(challenger, np.vstack([history.table().points, history.points([CONTROL])]))
-            > 1e-6
-        ):
-            lead = CLEARLY * problem.objective.predict(challenger)[1]
+        settled = [t.id for t in history.trials if t.state in ("done", "failed")]
+        if nearest(challenger, history.points([CONTROL, *settled])) > SAME:
+            gain, deviation = problem.objective.predict(challenger)
+            lead = np.maximum(CLEARLY * deviation, WORTHWHILE * gain)
             worth = np.append(worth, problem.worth(challenger, margin, CAUTION) - lead)
             points = np.vstack([points, challenger])
             options.append(Incumbent(space.decode(challenger[0]), None))
     safe = _safe(problem, points, SAFE) & (problem.objective.mean(points) > 0)
-    return options[int(np.lexsort((-worth, ~safe))[0])]
+    broken = np.zeros(len(points), dtype=bool)
+    for rail in history.goals.guardrails:
+        broken |= Surrogate.of(history).seen_to_break(rail, points)
+    beaten = _outread(history, [option.trial for option in options], safe & ~broken)
+    return options[int(np.lexsort((-worth, beaten, ~safe, broken))[0])]
 
 
 @numerics()
@@ -109,7 +118,11 @@ def _among_trials(history: History) -> Incumbent:
     if not history.noisy:  # the noise is only the model's guess, and may be mere roughness
         worth[0] += CLEARLY * deviation[0]
         safe[0] = _could_pass(history, luckiest)
-    chosen = ids[int(np.lexsort((-worth, ~safe))[0])] if safe.any() else luckiest
+    chosen = (
+        ids[int(np.lexsort((-worth, _outread(history, ids, safe), ~safe))[0])]
+        if safe.any()
+        else luckiest
+    )
     return Incumbent(history.params(chosen), chosen)
 
 
@@ -118,6 +131,21 @@ def _among_arms(history: History) -> Incumbent:
     params, key = best_arm(history).params, history.space.key
     done = (t for t in reversed(history.trials) if t.state == "done" and t.params == params)
     return Incumbent(params, next(t.id for t in done if key(t.params) == key(params)))
+
+
+def _outread(history: History, ids: Sequence[int | None], safe: Mask) -> Mask:
+    """The trials whose reading is clearly below a safe one's, by the errors that were told.
+
+    A model of a few results takes a lone peak for noise. Over several rounds it knows better.
+    """
+    table = Surrogate.of(history).table
+    if len(history.rounds) > 1 or np.ptp(table.rounds):
+        return np.zeros(len(ids), dtype=bool)
+    row_of = {trial: row for row, trial in enumerate(table.trials.tolist())}
+    rows = [row_of.get(i, -1) for i in ids]
+    means, errors = (np.append(part, np.nan)[rows] for part in goal_column(history, table)[:2])
+    floor = np.fmax.reduce((means - OUTREAD * errors)[safe], initial=-np.inf)
+    return np.asarray(means + OUTREAD * np.nan_to_num(errors) < floor)
 
 
 def _could_pass(history: History, trial_id: int) -> bool:

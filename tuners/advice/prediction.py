@@ -105,7 +105,10 @@ def _holds(surrogate: Surrogate, rail: Guardrail, params: Params) -> float | Non
         return None
     if rail.relative and history.space.is_control(params):
         return float(rail.allows(0.0))
-    chance = float(constraint.chance(np.array([history.space.encode(params)]))[0])
+    point = np.array([history.space.encode(params)])
+    if surrogate.seen_to_break(rail, point)[0]:
+        return 0.0
+    chance = float(constraint.chance(point)[0])
     if rail.relative or history.rounds:
         return chance
     # An optimum lies on its bound, where the model says 50% but a reading there may be sure.
@@ -113,7 +116,7 @@ def _holds(surrogate: Surrogate, rail: Guardrail, params: Params) -> float | Non
         if trial.params == params and rail.metric in trial.readings:
             mean, error, _ = summarise(trial.readings[rail.metric])
             if error > 0:
-                return chance if rail.allows(mean + 3 * rail.sign * error) else 0.0
+                break
             if constraint.gp.typical_noise < NEGLIGIBLE:
                 return float(rail.allows(mean))
             return max(chance, 0.5) if rail.allows(mean) else min(chance, 0.5)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logit
 
-from bayesopt.arrays import Array, Indices
+from bayesopt.arrays import Array, Indices, Mask
 from bayesopt.gp import Counts, Data
 from bayesopt.warping import LogGap, LogOdds, Tamed, Warp
 from tuners.history import CONTROL, NO_ROUND, Column, Table
@@ -51,19 +51,22 @@ def absolute(table: Table, column: Column, sign: int, bend: float) -> Scaled:
         )
     warp = LogGap.of(column.means, STRAIGHT if rounds.max() >= 0 else bend, sign)
     slope = warp.slope(column.means)
-    data = _data(table, warp.forward(column.means), column.errors * slope, rounds)
+    values, errors = warp.forward(column.means), column.errors * slope
+    errors = np.where(_sunk(column, warp) & (errors > 0), np.abs(values) / 3, errors)
+    data = _data(table, values, errors, rounds)
     return Scaled(data, warp, log_jacobian=float(np.log(slope * abs(warp.typical_gap)).sum()))
 
 
-def relative(table: Table, column: Column, sign: int, control: Array) -> Scaled:
+def relative(table: Table, column: Column, sign: int, control: Array, is_goal: bool) -> Scaled:
     rounds = table.rounds - NO_ROUND
     if (column.counts > 0).all():
         scaled = _relative_rates(table, column, sign, rounds)
     else:
         level, column = levelled(table, column)
         warp = _tamed(column, level, sign)
-        errors = column.errors * warp.slope(column.means)
-        scaled = Scaled(_data(table, warp.forward(column.means), errors, rounds), warp, level)
+        values, errors = warp.forward(column.means), column.errors * warp.slope(column.means)
+        errors = np.where(_sunk(column, warp) & is_goal, np.abs(values) / 3, errors)
+        scaled = Scaled(_data(table, values, errors, rounds), warp, level)
     return replace(scaled, data=scaled.data + Data.of(control[None], np.zeros(1), errors=0))
 
 
@@ -128,6 +131,19 @@ def weighted_sum(terms: Iterable[tuple[float, Column]]) -> Column:
     weights, columns = zip(*terms, strict=True)
     means, errors, _ = np.moveaxis(np.array(columns), 1, 0) * np.array(weights)[:, None]
     return Column(means.sum(axis=0), np.hypot.reduce(errors, initial=0), np.nan * means[0])
+
+
+def floor(warp: Warp) -> float:
+    """The warped value of everything that is simply very bad, with room for rounding."""
+    return float(warp.forward(np.array([-np.inf, np.inf])).min()) + 10.0**-DIGITS
+
+
+def _sunk(column: Column, warp: Warp) -> Mask:
+    """Readings surely on the warp's floor. They get a loose error of their own: with a tight one
+    the cliff would be learned as noise everywhere, and with theirs it would not be learned."""
+    values = warp.forward(column.means)
+    depth = np.abs(column.means - warp.backward(values))
+    return np.asarray((values < floor(warp)) & ~(column.errors > depth / 2))
 
 
 def _has_outliers(values: Array) -> bool:

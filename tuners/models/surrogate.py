@@ -9,11 +9,12 @@ import numpy as np
 from scipy.special import expit
 
 from bayesopt.acquisition import Constraint, Problem
-from bayesopt.arrays import Array, Indices
+from bayesopt.arrays import Array, Indices, Mask
 from bayesopt.evidence import log_bayes_factor
 from bayesopt.fitting import Fit, LogNormal, Priors, fit, guided, sample_rows, without_outliers
 from bayesopt.gp import GP, Data
 from bayesopt.numerics import numerics
+from bayesopt.region import nearest
 from bayesopt.trends import Trend, dome, flat, plus
 from bayesopt.warping import Warp
 from tuners.errors import TunerError, unknown
@@ -26,6 +27,8 @@ from tuners.models.scaling import Level, Scaled
 BENDS = (0.1, 1.0, scaling.STRAIGHT)
 MOST_ROWS = 1000
 WARM_EVALUATIONS = 6
+SAME = 1e-6  # points this close together are one
+BEYOND_DOUBT = 6.0  # standard errors of one reading: over four of its difference from control
 Z90 = 1.6449
 T90 = 1.8125  # Student's t at 10 degrees of freedom: the hyperparameters are estimates too
 DOME = 3.0  # production weights were chosen with care, so distant ones are a priori worse
@@ -145,33 +148,57 @@ class Surrogate:
     def chance_of_any_effect(self) -> float:
         """That the parameters move the goal at all, from even odds."""
         data = self.problem.objective.data
+        data = data[~self._ruined()]  # they would pass for noise
         return float(expit(log_bayes_factor(data[sample_rows(data, 300)])))
 
     @numerics()
+    def seen_to_break(self, rail: Guardrail, points: Array) -> Mask:
+        """Where every reading clearly broke the guardrail, whatever a smooth model makes of it."""
+        if (model := self.model(rail.metric)) is None:
+            return np.zeros(len(points), dtype=bool)
+        rows, column, bound, is_exact = self._against(rail, model)
+        errors = np.nan_to_num(column.errors, nan=0.0 if is_exact else np.inf)
+        broke = rail.sign * (bound - column.means) > BEYOND_DOUBT * errors
+        broken, others = (nearest(points, self.table.points[rows[m]]) for m in (broke, ~broke))
+        if is_exact:  # a count that jumps from 0: the nearest reading knows better than a GP
+            return np.asarray(broken + SAME < others)
+        return np.asarray((broken < SAME) & (others >= SAME))
+
+    @numerics()
     def _constraint(self, rail: Guardrail) -> Constraint | None:
-        model = self.model(rail.metric)
-        if model is None:
+        if (model := self.model(rail.metric)) is None:
             return None
-        bound = rail.bound
-        if rail.relative and model.level:
-            bound = model.level.mean + abs(model.level.mean) * rail.bound / 100
-        column = self.table.column(rail.metric)
-        read = scaling.usable_rows(self.table, column)
-        table, column = self.table.rows(read), column.rows(read)
-        if self.space.control:
-            _, column = scaling.levelled(table, column)
-        bound = scaling.eased_bound(table, column, bound, rail.sign)
+        rows, column, bound, _ = self._against(rail, model)
         sign = rail.sign * self.goals.direction(rail.metric)
         if slack := scaling.tamed_slack(column, bound, rail.sign):
-            tamed = self._fit(slack.placed(read, len(self.table.trials)), 1, {str(rail): 1})
+            tamed = self._fit(slack.placed(rows, len(self.table.trials)), 1, {str(rail): 1})
             assert tamed
             model, bound, sign = tamed, 0.0, 1
         threshold = round(float(model.warp.forward(np.array(bound))), scaling.DIGITS)
         return Constraint(model.gp, threshold, sign)
 
+    def _against(self, rail: Guardrail, model: Model) -> tuple[Indices, Column, float, bool]:
+        """The rows with readings, those and the bound in one unit, and whether they are exact."""
+        bound, column = rail.bound, self.table.column(rail.metric)
+        rows = scaling.usable_rows(self.table, column)
+        table, column = self.table.rows(rows), column.rows(rows)
+        if model.level:
+            _, column = scaling.levelled(table, column)
+            if rail.relative:
+                bound = model.level.mean + abs(model.level.mean) * rail.bound / 100
+        eased = scaling.eased_bound(table, column, bound, rail.sign)
+        return rows, column, eased, eased != bound
+
+    def _ruined(self) -> Mask:
+        """The goal's values that fell off a cliff, which in a campaign is as bad as a failure."""
+        assert self.goal
+        return np.asarray(self.goal.gp.data.values < scaling.floor(self.goal.warp))
+
     def _success(self) -> Constraint | None:
         trials = self.history.trials
         failed = np.array([i > 0 and trials[i - 1].state == "failed" for i in self.table.trials])
+        if self.space.control and self.goal:
+            failed |= nearest(self.table.points, self.goal.gp.data.points[self._ruined()]) < SAME
         if not failed.any():
             return None
         data = Data.of(self.table.points, np.where(failed, -1.0, 1.0))
@@ -186,7 +213,9 @@ class Surrogate:
             return None
         table, column = self.table.rows(read), column.rows(read)
         if self.space.control:
-            scaled = scaling.relative(table, column, sign, self.history.points([CONTROL])[0])
+            control = self.history.points([CONTROL])[0]
+            is_goal = weights.keys() <= self.goals.weights.keys()
+            scaled = scaling.relative(table, column, sign, control, is_goal)
             gp = self._lifts(scaled.data, weights)
         else:
             name = " + ".join(weights)
