@@ -12,6 +12,7 @@ from bayesopt.numerics import numerics
 from bayesopt.region import Region, nearest
 
 CANDIDATES = 384
+BELIEVED = 100  # the latest points under way; n cost n^3, and the others are still kept apart
 POLISHED = 4
 POLISH_STEPS = 10
 STEP_UNIT = 0.05  # of the box; L-BFGS-B's first step is the whole gradient, in these units
@@ -30,7 +31,7 @@ def maximize_batch(
     """One point after another, each with the pending and earlier ones believed to be read."""
     taken = pending
     for _ in range(count):
-        point = maximize(acquire(problem.believing(taken)), region, taken, rng)
+        point = maximize(acquire(problem.believing(taken[-BELIEVED:])), region, taken, rng)
         taken = np.vstack([taken, point])
     return taken[-count:]
 

@@ -59,7 +59,7 @@ class Goals:
         what, goal, sign = (
             ("minimize", minimize, -1) if maximize is None else ("maximize", maximize, 1)
         )
-        given = goal if isinstance(goal, Mapping) else {goal: 1}
+        given = goal if isinstance(goal, Mapping) else {text(goal, f"The metric in {what}"): 1}
         weights = {
             text(metric, f"The metric in {what}"): sign * finite(weight, f"{what}[{metric!r}]")
             for metric, weight in given.items()

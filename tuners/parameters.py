@@ -11,6 +11,7 @@ from tuners.checking import finite, mapping, only_keys, text, whole
 from tuners.errors import TunerError, unknown
 
 MOST_NESTING = 8
+MOST_COORDINATES = 2000  # of a whole space
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,8 @@ def plain(value: Any, depth: int = 0) -> Any:
         value = value.item()
     if isinstance(value, tuple | list) and depth < MOST_NESTING:
         return tuple(plain(item, depth + 1) for item in value)
+    if isinstance(value, tuple | list):
+        raise TunerError(f"Choice: a value is nested over {MOST_NESTING} deep; flatten it.")
     if value is None or type(value) in (bool, int, str):
         return value
     if type(value) is float and math.isfinite(value):
@@ -129,6 +132,8 @@ def _listed(values: Any, kind: str) -> Any:
     ordered = isinstance(values, Sequence) or np.ndim(values) > 0
     if isinstance(values, str | bytes) or not ordered or not len(values):
         raise TunerError(f"{kind} needs a list with at least one entry, not {values!r}.")
+    if len(values) > MOST_COORDINATES:
+        raise TunerError(f"{kind} takes at most {MOST_COORDINATES} entries; list fewer.")
     return values
 
 

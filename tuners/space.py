@@ -11,10 +11,9 @@ from bayesopt.arrays import Array
 from tuners.axes import ChoiceAxis, RangeAxis, SimplexAxis, axis_for
 from tuners.checking import mapping, only_keys, text
 from tuners.errors import TunerError
-from tuners.parameters import Parameter, Simplex, plain
+from tuners.parameters import MOST_COORDINATES, Parameter, Simplex, plain
 
 Params: TypeAlias = dict[str, Any]
-MOST_COORDINATES = 2000
 
 
 class Space:
