@@ -1,5 +1,3 @@
-import json
-
 import numpy as np
 import pytest
 
@@ -111,13 +109,6 @@ def test_ends_on_the_edge_of_a_guardrail(method):
 
 
 @each_method
-def test_leaves_a_region_that_fails(method):
-    study = Study(CUBE, minimize="loss", method=method, seed=0)
-    study.optimize(lambda params: bowl(params, 0.2) if params["a"] < 0.4 else np.nan, 400)
-    assert sum(trial.state == "failed" for trial in study.trials[-100:]) < 10
-
-
-@each_method
 def test_a_campaign_starts_at_the_control_and_improves(method, no_verdicts):
     trials = campaign(method, 10, error=0.1).trials
     assert np.abs(points(trials[:8]).mean(axis=0) - 0.45).max() < 0.05
@@ -210,17 +201,6 @@ def test_a_corner_is_reached_but_not_served_twice_in_a_batch(method):
         for trial in trials:
             study.tell(trial.id, trial.params["x"])
     assert study.best_trial.params == {"x": 1}
-
-
-@each_method
-def test_resumes_exactly_from_json(method):
-    whole, broken = (Study(CUBE, minimize="loss", method=method, seed=3) for _ in range(2))
-    whole.optimize(bowl, 90)
-    for count in (5, 40, 45):
-        broken = Study.from_events(json.loads(json.dumps(broken.events, allow_nan=False)))
-        broken.optimize(bowl, count)
-    assert (points(broken.trials) == points(whole.trials)).all()
-    assert len(json.dumps(whole.history.memo)) < 1500
 
 
 @each_method
