@@ -1,6 +1,6 @@
 """Does GP-Thompson gain from the binomial likelihood? Conversion campaigns with each sampler.
 
-    python benchmarks/samplers.py [--seeds 100] [--samplers exact laplace] [--settings steep]
+    python benchmarks/samplers.py [--seeds 30] [--samplers exact laplace] [--settings steep]
 
 Two weights; the conversion rate rises from a base to its best at a hidden optimum. Regret
 is the rate lost, as a share of the best rate, averaged over the buckets of the later rounds.
@@ -57,7 +57,7 @@ def campaign(sampler, base, best, users, with_control, seed):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--seeds", type=int, default=100)
+    parser.add_argument("--seeds", type=int, default=30)
     parser.add_argument("--samplers", nargs="+", choices=SAMPLERS, default=list(SAMPLERS))
     parser.add_argument("--settings", nargs="+", choices=SETTINGS, default=list(SETTINGS))
     arguments = parser.parse_args()
