@@ -47,7 +47,7 @@ def tell(study, case, readings, rng):
 
 
 def on_a_feed(case, seed):
-    """Regret, traffic cost, a breach by half an error, and whether the interval holds the truth."""
+    """Regret, traffic cost, any breach, one by half an error, and the interval's coverage."""
     feed, rng, served = Feed(seed, case.weights), np.random.default_rng(seed), []
     study = Study(**feed.definition, seed=seed)
     for day in range(DAYS):
@@ -56,9 +56,9 @@ def on_a_feed(case, seed):
         tell(study, case, feed.run_day(day, trials), rng)
     best = study.recommend()
     goal, *guarded = feed.lifts(best.params).values()
-    breach = any(np.array(guarded) < -0.5 - feed.errors[1:] / 2)
+    breaches = [any(np.array(guarded) < -0.5 - share * feed.errors[1:]) for share in (0, 0.5)]
     _, low, high = best.lifts[feed.goal]
-    return feed.regret(best.params), np.mean(served), breach, low <= goal <= high
+    return feed.regret(best.params), np.mean(served), *breaches, low <= goal <= high
 
 
 def false_win(case, seed, steepness):
@@ -80,9 +80,7 @@ def false_win(case, seed, steepness):
 
 def main(feeds=40):
     seeds = range(100, 100 + int(feeds))
-    print(
-        "| Case | Regret | Traffic | Breaches | Coverage | A/A wins | Hilltop wins |"
-    )
+    print("| Case | Regret | Traffic | Past bound | Breach | Coverage | A/A wins | Hilltop wins |")
     for name, case in CASES.items():
         regret, traffic, *rates = np.mean([on_a_feed(case, seed) for seed in seeds], axis=0)
         rates += [np.mean([false_win(case, seed, slope) for seed in seeds]) for slope in (0, 3)]

@@ -27,7 +27,8 @@ def blocks(page, language):
 
 @pytest.mark.parametrize("example", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.stem)
 def test_an_example_runs(example):
-    ran = subprocess.run([sys.executable, example], capture_output=True, text=True)
+    arguments = ["log"] if example.stem == "pretend_platform" else []
+    ran = subprocess.run([sys.executable, example, *arguments], capture_output=True, text=True)
     assert ran.returncode == 0, ran.stderr
     assert ran.stdout
 

@@ -7,7 +7,7 @@ from itertools import islice
 
 import numpy as np
 
-from tuners.advice.verdict import to_serve_again
+from tuners.advice.verdict import winner
 from tuners.errors import TunerError
 from tuners.history import Event, History
 from tuners.methods import Method
@@ -30,7 +30,7 @@ class Proposal:
         self.event: Event = {"type": "ask", "at": time.time()}
         if label is not None:
             self.event["label"] = label
-        again = to_serve_again(history) if history.space.control else []
+        again = _back_the_winner(history, self.event) if history.rounds else []
         wanted = count - len(again)
         if wanted <= len(history.spare):
             points, self.event["taken"] = list(islice(history.spare, wanted)), wanted
@@ -54,8 +54,21 @@ class Proposal:
 
     def _accept(self, history: History) -> list[Event]:
         first = len(history.trials) + 1
+        if self.event.get("champion", 0) > self.known:  # ours, and other asks may have come since
+            self.event["champion"] = first
         self.ids = range(first, first + len(self.event["trials"]))
         return [self.event]
+
+
+def _back_the_winner(history: History, event: Event) -> list[Params]:
+    """Note who is winning; and give its parameters, if they have yet to be served."""
+    best = winner(history)
+    if best is None:
+        return []
+    running = (trial.id for trial in history.pending.values() if trial.params == best.params)
+    known = best.trial or next(running, None)
+    event["champion"] = known or len(history.trials) + 1
+    return [] if known else [best.params]
 
 
 def _repeats(method: Method) -> bool:

@@ -100,6 +100,7 @@ class History:
         self.metrics: dict[str, None] = {}  # every metric ever told, in order
         self.noisy = False  # whether reading the same parameters again could teach anything
         self.asks = 0  # events that outdate a proposal in the making
+        self.champion: int | None = None  # the trial that an ask last found to be winning
         self.corrections = 0  # events that changed rows of `observations` in place
         self.retired: dict[int, Params] = {}  # by trial, its values of parameters since removed
         self._rows: dict[tuple[int, int], int] = {}
@@ -199,6 +200,7 @@ class History:
             self.trial(first + index).note = note
         if label is not None:
             self.ask_labels[label] = range(first, len(self.trials) + 1)
+        self.champion = event.get("champion", self.champion)
         if "memo" in event:
             self.memo, self.spare = event["memo"], deque(event["spare"])
         for _ in range(min(event.get("taken", 0), len(self.spare))):

@@ -1,14 +1,17 @@
 """What a metric's reading can be: a number, (mean, standard error), or a Rate."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
 
 from tuners.checking import finite, number, whole
 from tuners.errors import TunerError
 
 MOST_COUNTED = 10**18
+Z90 = 1.6448536269514722  # standard errors on each side of a 90% interval
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,6 +76,25 @@ def summarise(reading: Reading) -> tuple[float, float, float]:
     smoothed = (reading.successes + 0.5) / (reading.trials + 1)  # 0 of 40 is not known exactly
     error = math.sqrt(smoothed * (1 - smoothed) / reading.trials)
     return reading.successes / reading.trials, error, reading.trials
+
+
+def pooled(repeats: Sequence[Readings]) -> Readings:
+    """One reading per metric that says as much as these repeats of the same arm."""
+    metrics = dict.fromkeys(metric for readings in repeats for metric in readings)
+    return {m: _pool([readings[m] for readings in repeats if m in readings]) for m in metrics}
+
+
+def _pool(readings: list[Reading]) -> Reading:
+    rates = [reading for reading in readings if isinstance(reading, Rate)]
+    if len(rates) == len(readings):
+        return Rate(sum(rate.successes for rate in rates), sum(rate.trials for rate in rates))
+    means, errors, _ = np.array([summarise(r) for r in readings if r != Rate(0, 0)]).T
+    if (errors > 0).all():
+        weights = (errors.min() / errors) ** 2
+        return float(means @ weights / weights.sum()), float(errors.min() / weights.sum() ** 0.5)
+    if len(means) < 5:  # too few for their scatter to stand for the error
+        return float(means.mean())
+    return float(means.mean()), float(means.std(ddof=1) / len(means) ** 0.5)
 
 
 def readings_to_json(readings: Readings) -> dict[str, Any]:

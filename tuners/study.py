@@ -121,9 +121,9 @@ class Study:
         """A trial's result: a reading of the goal, or a dict of readings by metric."""
         self._journal.commit(lambda history: telling.tell(history, trial, result, replace))
 
-    def tell_many(self, results: Mapping[int, Any]) -> None:
+    def tell_many(self, results: Mapping[Any, Any], *, replace: bool = False) -> None:
         """Results by trial id, as for `tell`, in one write: all are recorded, or none."""
-        self._journal.commit(lambda history: telling.tell_many(history, results))
+        self._journal.commit(lambda history: telling.tell_many(history, results, replace))
 
     def tell_round(
         self,

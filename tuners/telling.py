@@ -34,11 +34,11 @@ def tell(history: History, bucket: object, result: object, replace: bool) -> lis
     return [{"type": "tell", "trial": trial_id, "readings": readings_to_json(news)}]
 
 
-def tell_many(history: History, results: object) -> list[Event]:
+def tell_many(history: History, results: object, replace: bool) -> list[Event]:
     given = mapping(results, "results", "{1: 0.31, 2: 0.29}")
     if len({bucket_id(history, bucket) for bucket in given}) < len(given):
         raise TunerError("results lists a trial twice; keep one.")
-    return [event for told in given.items() for event in tell(history, *told, replace=False)]
+    return [event for told in given.items() for event in tell(history, *told, replace)]
 
 
 def add(history: History, params: object, result: object) -> list[Event]:

@@ -25,7 +25,7 @@ def best(study):
 @pytest.fixture
 def no_verdicts(monkeypatch):
     """The models behind a verdict are slow, and play no part in these searches."""
-    monkeypatch.setattr(asking, "to_serve_again", lambda *_: [])
+    monkeypatch.setattr(asking, "winner", lambda history: None)
 
 
 def campaign(method, days, level=lambda day: 1.0, error=0.0, control=CONTROL):

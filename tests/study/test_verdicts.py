@@ -5,7 +5,7 @@ import json
 import pytest
 from studies import CONTROL, every_form, hill, noisy, play, study_of
 
-from tuners import TunerError
+from tuners import Choice, Float, Rate, Study, TunerError
 
 
 def test_before_any_result_there_is_nothing_to_recommend_or_predict():
@@ -88,3 +88,37 @@ def test_a_recommendation_is_plain_json():
     stored = json.loads(json.dumps(best.to_json(), allow_nan=False))
     assert (stored["params"], stored["verdict"]) == (best.params, best.verdict)
     assert stored["lifts"]["gain"] == best.lifts["gain"]._asdict()
+
+
+def test_no_win_is_claimed_over_a_control_that_is_already_best():
+    control = {f"w{index}": 1.0 for index in range(6)}
+    claims = []
+    for seed in range(6):
+        study = study_of(space=dict.fromkeys(control, Float(0, 3)), control=control, seed=seed)
+        read = noisy(lambda p: 100 - sum((w - 1) ** 2 for w in p.values()) / 2, seed=seed)
+        for _ in range(7):
+            play(study, read, 1, size=8)
+            claims.append(study.recommend().verdict in ("ship", "confirm"))
+    assert not any(claims)
+
+
+def test_the_winner_at_an_ask_is_kept_against_an_equal_arm():
+    study = study_of(space={"x": Choice(["old", "a", "b"])}, control={"x": "old"}, method="grid")
+    a, b = (study.add({"x": name}).id for name in "ab")
+    study.tell_round({"control": (100, 0.5), a: (110.1, 0.5), b: (110, 0.5)})
+    unchallenged = Study.from_events(study.events)
+    study.ask()
+    for each in (study, unchallenged):
+        each.tell_round({"control": (100, 0.5), a: (110, 0.5), b: (110.25, 0.5)})
+    assert (study.recommend().trial, unchallenged.recommend().trial) == (a, b)
+
+
+@pytest.mark.parametrize("form", [float, lambda click: (click, 0.3), lambda click: Rate(click, 1)])
+def test_estimates_use_every_impression_of_a_long_bandit(form):
+    study = study_of("bandit", {"x": Choice(["a", "b"])})
+    clicks = [int(impression % 5 == 0) for impression in range(1400)] + [0] * 1000
+    for click in clicks:
+        study.add({"x": "a"}, form(click))
+    study.add({"x": "b"}, form(0))
+    estimate = study.predict({"x": "a"}).estimates["gain"]
+    assert estimate.mean == pytest.approx(sum(clicks) / len(clicks), abs=0.005)

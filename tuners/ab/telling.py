@@ -16,7 +16,7 @@ from tuners.ab.rows import MAX_READINGS, Buckets, gather
 from tuners.checking import mapping
 from tuners.errors import TunerError
 from tuners.files import Source, Table, read_table
-from tuners.history import History
+from tuners.history import NO_ROUND, History
 from tuners.readings import Rate, Reading, summarise
 from tuners.telling import check_label
 
@@ -119,12 +119,13 @@ def _are_single_results(period: Period, history: History) -> bool:
 
 
 def _tell_singly(study: "Study", period: Period, replace: bool) -> Told:
-    events = study.events
-    rehearsal = type(study).from_events(events)  # so that a refusal comes before any write
-    for target in (rehearsal, study):
-        for trial, readings in period.readings.items():
-            target.tell(trial or "control", readings, replace=replace)
-    return Told([period], [], []) if len(study.events) > len(events) else Told([], [period], [])
+    news = any(
+        study.history.readings(trial, NO_ROUND).get(metric) != period.readings[trial][metric]
+        for trial, metric in period.cells()
+    )
+    results = {trial or "control": readings for trial, readings in period.readings.items()}
+    study.tell_many(results, replace=replace)
+    return Told([period], [], []) if news else Told([], [period], [])
 
 
 def _period(

@@ -1,4 +1,4 @@
-"""The best candidate so far. It depends on the results alone, whichever method did the search."""
+"""The best candidate so far. It depends on the journal alone, whichever method did the search."""
 
 import math
 from collections.abc import Sequence
@@ -23,8 +23,8 @@ from tuners.space import Params
 SAFE = 0.8  # a guardrail counts as holding from this chance on
 CAUTION = 0.5  # a candidate is judged this many standard deviations below its expected goal
 CLEARLY = 0.5  # a challenger must lead by this many of its standard deviations
-OUTREAD = 2.0  # standard errors, on each side, by which one reading is clearly below another
 WORTHWHILE = 0.05  # and by this share of its gain, or precise readings would confirm for ever
+OUTREAD = 2.0  # standard errors, on each side, by which one reading is clearly below another
 HEADROOM = 0.05  # a challenger's extra margin, so that one more reading seldom makes it unsafe
 
 
@@ -80,9 +80,9 @@ def _beside_control(history: History) -> Incumbent:
         )
     points = history.points([option.trial for option in options])
     worth = problem.worth(points, margin, CAUTION)
-    if not history.noisy and (row := best_row(history, with_control=False)) is not None:
-        luckiest = np.equal(ids, history.observations[row].trial)
-        worth += CLEARLY * problem.objective.predict(points)[1] * luckiest
+    if favourite := _favourite(history):
+        is_favourite = [option.params == history.params(favourite) for option in options]
+        worth += CLEARLY * problem.objective.predict(points)[1] * is_favourite
     if may_be_unserved(history):
         challenger = peak(history, margin + HEADROOM)[None]
         settled = [t.id for t in history.trials if t.state in ("done", "failed")]
@@ -118,19 +118,23 @@ def _among_trials(history: History) -> Incumbent:
     if not history.noisy:  # the noise is only the model's guess, and may be mere roughness
         worth[0] += CLEARLY * deviation[0]
         safe[0] = _could_pass(history, luckiest)
-    chosen = (
-        ids[int(np.lexsort((-worth, _outread(history, ids, safe), ~safe))[0])]
-        if safe.any()
-        else luckiest
-    )
+    order = np.lexsort((-worth, _outread(history, ids, safe), ~safe))
+    chosen = ids[int(order[0])] if safe.any() else luckiest
     return Incumbent(history.params(chosen), chosen)
 
 
 def _among_arms(history: History) -> Incumbent:
-    """A bandit's own posterior has every impression, where a GP would take only the latest."""
+    """By the bandit's own posterior, which also knows what it has been told to forget."""
     params, key = best_arm(history).params, history.space.key
     done = (t for t in reversed(history.trials) if t.state == "done" and t.params == params)
     return Incumbent(params, next(t.id for t in done if key(t.params) == key(params)))
+
+
+def _favourite(history: History) -> int | None:
+    """The trial to keep unless another is clearly better: the last winner, or an exact best."""
+    if history.noisy or (row := best_row(history, with_control=False)) is None:
+        return history.champion
+    return history.observations[row].trial
 
 
 def _outread(history: History, ids: Sequence[int | None], safe: Mask) -> Mask:

@@ -12,7 +12,8 @@ from tuners import wording
 from tuners.errors import TunerError
 from tuners.goals import Guardrail
 from tuners.history import History
-from tuners.models.surrogate import Model, Surrogate
+from tuners.models.model import Model
+from tuners.models.surrogate import Surrogate
 from tuners.readings import summarise
 from tuners.space import Params
 

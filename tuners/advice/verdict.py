@@ -7,7 +7,7 @@ import numpy as np
 
 from bayesopt.acquisition import Constraint
 from bayesopt.numerics import numerics
-from tuners.advice.incumbent import SAFE, has_candidates, incumbent, may_be_unserved
+from tuners.advice.incumbent import SAFE, Incumbent, has_candidates, incumbent, may_be_unserved
 from tuners.advice.prediction import Prediction, predict
 from tuners.history import History
 from tuners.models.regions import whole_region
@@ -38,20 +38,19 @@ def recommend(history: History) -> Recommendation:
     return Recommendation(**vars(prediction), verdict=verdict, reason=reason, trial=trial)
 
 
-def to_serve_again(history: History) -> list[Params]:
-    """The incumbent, if the verdict waits on a reading of it that is not yet under way."""
+def winner(history: History) -> Incumbent | None:
+    """In a campaign, the incumbent if its verdict is ship or confirm."""
     if not may_be_unserved(history) or not has_candidates(history):
-        return []
-    params, trial = incumbent(history)
-    if trial or any(pending.params == params for pending in history.pending.values()):
-        return []
-    return [params] if _judge(history, predict(history, params), trial)[0] == "confirm" else []
+        return None
+    best = incumbent(history)
+    verdict, _ = _judge(history, predict(history, best.params), best.trial)
+    return best if verdict in ("ship", "confirm") else None
 
 
 def _judge(history: History, best: Prediction, trial: int | None) -> tuple[Verdict, str]:
     doubt = _guardrail_doubt(best)
     if best.chance_better is None:
-        plain = f"Trial {trial} is the best so far."
+        plain = f"These are the best values so far, from trial {trial}."
         return "continue", doubt or plain
     if unread := _unread(history, history.space.control or {}):
         return "continue", doubt or f"The control has no reading of {unread} to compare with."

@@ -10,7 +10,7 @@ from tuners.errors import TunerError
 from tuners.flat import round_name
 from tuners.history import CONTROL
 from tuners.models.measure import Measure
-from tuners.models.surrogate import Z90
+from tuners.readings import Z90
 from tuners.study import Study
 
 

@@ -8,7 +8,7 @@ from bayesopt.arrays import Array, Mask
 from bayesopt.numerics import numerics
 from tuners.errors import TunerError
 from tuners.models.measure import Measure
-from tuners.models.surrogate import Z90
+from tuners.readings import Z90
 from tuners.study import Study
 
 FEWEST = 5

@@ -64,12 +64,14 @@ def run(arguments: list[str]) -> int:
     """The exit status: 2 for bad input, which gets a message and no traceback."""
     try:
         app([_without_password(argument) for argument in arguments], prog_name="tuners")
+        return 0
     except SystemExit as ending:
         return int(ending.code or 0)
-    except (TunerError, OSError) as error:
-        about_file = isinstance(error, OSError) and error.filename
-        problem = f"{error.filename}: {error.strerror}." if about_file else str(error)
-        print(f"Error: {printable(problem)}", file=sys.stderr)
+    except TunerError as error:
+        problem = str(error)
+    except OSError as error:
+        problem = f"{error.filename}: {error.strerror}." if error.filename else str(error)
+    print(f"Error: {printable(problem)}", file=sys.stderr)
     return 2
 
 

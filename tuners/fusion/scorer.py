@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from statistics import NormalDist
 
 import numpy as np
 
@@ -17,10 +16,10 @@ from tuners.fusion.formulas import Formula, Weights
 from tuners.fusion.log import Log
 from tuners.fusion.measures import Auc, Gauc, Measure, Ndcg, Pairwise
 from tuners.fusion.ranking import Order
+from tuners.readings import Z90
 
 _METRIC = re.compile(r"(auc|gauc|pairwise|ndcg(?:@(\d{1,9}))?) ?: ?(.+)", re.IGNORECASE)
 _KINDS: dict[str, type[Auc | Gauc | Pairwise]] = {"auc": Auc, "gauc": Gauc, "pairwise": Pairwise}
-_Z90 = NormalDist().inv_cdf(0.95)
 
 
 @dataclass(frozen=True)
@@ -103,7 +102,7 @@ def percent_lift(metric: str, before: float, after: float) -> float:
 
 
 def _interval(lift: float, influence: Array) -> Interval:
-    reach = _Z90 * math.sqrt(np.square(influence).sum())
+    reach = Z90 * math.sqrt(np.square(influence).sum())
     return Interval(lift, lift - reach, lift + reach)
 
 

@@ -17,10 +17,11 @@ from tuners.advice.incumbent import peak
 from tuners.checking import whole
 from tuners.history import History, Memo
 from tuners.methods.opening import first_points
+from tuners.models.model import BENDS, SEARCH
 from tuners.models.regions import weights_region, whole_region
 from tuners.models.results import best_row, goal_column, informative_rows
 from tuners.models.scaling import STRAIGHT
-from tuners.models.surrogate import BENDS, SEARCH, Surrogate
+from tuners.models.surrogate import Surrogate
 
 TRUST_RADIUS = 0.3
 MOST_ROWS = 200  # in one step's model
@@ -115,7 +116,7 @@ class ModelBased(ABC):
 def _local_step(history: History, region: Region, pending: Array, memo: Memo) -> Step:
     dims = int(region.ordered.sum())
     steepness = np.array(memo["steepness"]) if memo.get("steepness") else None
-    reach = 0.5 * 0.88 ** min(_staleness(history), 10)
+    reach = 0.45 * 0.83 ** min(_staleness(history), 10)
     count = min(max(7 * dims, 12), MOST_ROWS)
     rows, frame, box = neighbourhood(history.table().points, region, count, reach, steepness)
     # Begun without noise, the fit takes roughness for detail unless the data insist.

@@ -8,7 +8,7 @@ import numpy as np
 
 from bayesopt.arrays import Array
 from tuners.history import History
-from tuners.models import scaling
+from tuners.models.levels import at_level, lifts
 from tuners.readings import summarise
 
 CAUTION = 1.0  # standard errors taken off a goal, so that a vague reading cannot win by luck
@@ -74,13 +74,7 @@ def _readings(history: History, rows: Sequence[int], metric: str) -> tuple[Array
 
 
 def _lifts(history: History, metric: str) -> tuple[Array, Array]:
-    """For every row, the gain on its round's control in percent, or else on its round's mean."""
+    """For every row, the percent lift over its round's control, or else the levelled reading."""
     table = history.table()
-    column = table.column(metric)
-    means, errors, _ = column
-    read = np.flatnonzero(np.isfinite(means))
-    if len(read):
-        level, levelled = scaling.levelled(table.rows(read), column.rows(read))
-        unit = (history.space.control and abs(level.mean) / 100) or 1.0
-        means[read], errors[read] = (levelled.means - level.mean) / unit, levelled.errors / unit
+    means, errors, _ = lifts(table, metric) if history.space.control else at_level(table, metric)[1]
     return means, np.nan_to_num(errors)

@@ -10,9 +10,10 @@ from bayesopt.numerics import numerics
 from tuners.errors import TunerError
 from tuners.goals import Guardrail
 from tuners.history import CONTROL, Column, History, Table
-from tuners.models import scaling
+from tuners.models.levels import at_level, lifts
+from tuners.models.model import Model
 from tuners.models.results import goal_column
-from tuners.models.surrogate import Model, Surrogate
+from tuners.models.surrogate import Surrogate
 
 
 @dataclass(frozen=True)
@@ -78,11 +79,6 @@ class Measure:
         """What each row showed, with its round's level taken out; NaN where it showed nothing."""
         if not self.metric:
             return goal_column(self.history, table)
-        column = table.column(self.metric)
-        read = np.flatnonzero(np.isfinite(column.means))
-        if self.history.space.control and len(read):
-            level, levelled = scaling.levelled(table.rows(read), column.rows(read))
-            origin, unit = (level.mean, abs(level.mean) / 100) if self.percent else (0, 1)
-            column.means[read] = (levelled.means - origin) / unit
-            column.errors[read] = levelled.errors / unit
-        return column
+        if not self.history.space.control:
+            return table.column(self.metric)
+        return lifts(table, self.metric) if self.percent else at_level(table, self.metric)[1]

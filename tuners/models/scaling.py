@@ -4,9 +4,7 @@ With a control, the GP's function is the difference from control: an exact zero 
 and every round has an offset of its own. Without one, it is the metric itself.
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 from scipy.special import logit
@@ -15,23 +13,12 @@ from bayesopt.arrays import Array, Indices, Mask
 from bayesopt.gp import Counts, Data
 from bayesopt.warping import LogGap, LogOdds, Tamed, Warp
 from tuners.history import CONTROL, NO_ROUND, Column, Table
+from tuners.models.levels import Level, levelled, spread
 
 DIGITS = 7  # data are rounded, so that a change of units or level cannot change a proposal
-PRECISE = 0.1  # a control reading within this relative error stands for its round's level
 CLIFF = 8.0  # a loss of more than this many typical differences from control is tamed
 WILD = 100.0  # a reading this many times farther out than the others would hide their differences
 STRAIGHT = 30.0  # a bend that leaves all but outliers as they are
-
-
-class Level(NamedTuple):
-    """The control's mean over the rounds, and the standard error of that mean."""
-
-    mean: float
-    error: float
-
-    @property
-    def gives_percentages(self) -> bool:
-        return abs(self.mean) > 2 * self.error
 
 
 @dataclass(frozen=True)
@@ -46,9 +33,8 @@ class Scaled:
 def absolute(table: Table, column: Column, sign: int, bend: float) -> Scaled:
     rounds = _offset_rounds(table.rounds)
     if (column.counts > 0).all():
-        return _rates(
-            table, column, sign, rounds, column.means @ column.counts / column.counts.sum()
-        )
+        pooled = column.means @ column.counts / column.counts.sum()
+        return _rates(table, column, sign, rounds, pooled)
     warp = LogGap.of(column.means, STRAIGHT if rounds.max() >= 0 else bend, sign)
     slope = warp.slope(column.means)
     values, errors = warp.forward(column.means), column.errors * slope
@@ -70,69 +56,6 @@ def relative(table: Table, column: Column, sign: int, control: Array, is_goal: b
     return replace(scaled, data=scaled.data + Data.of(control[None], np.zeros(1), errors=0))
 
 
-def usable_rows(table: Table, column: Column) -> Indices:
-    """The rows with a reading, less any of the control that is far from both its other rounds and
-    its own round's arms. That bucket was broken, and would pass for a lift of every arm.
-    """
-    read = np.isfinite(column.means)
-    controls = np.flatnonzero(read & (table.trials == CONTROL))
-    arms = read & (table.trials != CONTROL)
-    if len(controls) >= 3 and arms.any():
-        gaps = np.abs(column.means - np.median(column.means[controls]))
-        usual = max(np.median(gaps[controls]), np.median(gaps[arms]))
-        for row in controls[gaps[controls] > CLIFF * usual]:
-            beside = gaps[arms & (table.rounds == table.rounds[row])]
-            read[row] = not usual or not len(beside) or np.median(beside) > gaps[row] / 4
-    return np.flatnonzero(read)
-
-
-def levelled(table: Table, column: Column) -> tuple[Level, Column]:
-    """The readings as if every round had run at the control's mean level.
-
-    Day effects multiply, so each round is rescaled if its level is known well, and else shifted.
-    """
-    level = _level(table, column)
-    _, index = np.unique(table.rounds, return_inverse=True)
-    levels = np.bincount(index, column.means) / np.bincount(index)  # for a round with no control
-    is_control = table.trials == CONTROL
-    levels[index[is_control]] = column.means[is_control]
-    noise = np.zeros(len(levels))
-    np.maximum.at(noise, index[is_control], np.nan_to_num(column.errors[is_control]))
-    steady = level.gives_percentages & (noise <= PRECISE * abs(levels)) & (levels * level.mean > 0)
-    factors = np.where(steady, level.mean / np.where(steady, levels, 1), 1)[index]
-    means = level.mean + (column.means - levels[index]) * factors
-    return level, Column(means, column.errors * factors, column.counts)
-
-
-def eased_bound(table: Table, column: Column, bound: float, sign: int) -> float:
-    """Exact readings that sit on the bound hold it, such as no crashes under 'crashes <= 0', but a
-    model would give them even odds. So the bound moves half a step of the metric outwards.
-    """
-    gaps = np.abs(column.means - bound)
-    on_bound = (gaps == 0) & ~(column.errors > 0) & (table.trials != CONTROL)
-    if on_bound.sum() < 2:
-        return bound
-    return bound - sign * float(gaps[gaps > 0].min() / 2 if gaps.any() else abs(bound) or 1.0)
-
-
-def tamed_slack(column: Column, bound: float, sign: int) -> Column | None:
-    """A guardrail's readings as asinh(slack / typical slack), if an outlier would otherwise hide
-    which side of the bound the others lie on."""
-    slack = sign * (column.means - bound)
-    if (column.counts > 0).all() or not _has_outliers(column.means):
-        return None
-    unit = _typical(np.abs(slack))
-    means = np.arcsinh(slack / unit).clip(-3, 3)
-    return Column(means, column.errors / np.hypot(unit, slack), np.nan * means)
-
-
-def weighted_sum(terms: Iterable[tuple[float, Column]]) -> Column:
-    """The errors add as if independent, since no platform reports their covariance."""
-    weights, columns = zip(*terms, strict=True)
-    means, errors, _ = np.moveaxis(np.array(columns), 1, 0) * np.array(weights)[:, None]
-    return Column(means.sum(axis=0), np.hypot.reduce(errors, initial=0), np.nan * means[0])
-
-
 def floor(warp: Warp) -> float:
     """The warped value of everything that is simply very bad, with room for rounding."""
     return float(warp.forward(np.array([-np.inf, np.inf])).min()) + 10.0**-DIGITS
@@ -146,42 +69,21 @@ def _sunk(column: Column, warp: Warp) -> Mask:
     return np.asarray((values < floor(warp)) & ~(column.errors > depth / 2))
 
 
-def _has_outliers(values: Array) -> bool:
-    """Whether, going out from the least, the middle or the largest value, the next one suddenly
-    lies far beyond all before it. The nearest quarter may crowd together by convergence."""
-    ordered = np.unique(values)
-    for origin in ordered[[0, len(ordered) // 2, -1]]:
-        reach = np.sort(np.abs(ordered - origin))[max(1, len(ordered) // 4) :]
-        if (reach[1:] > WILD * reach[:-1]).any():
-            return True
-    return False
-
-
-def _typical(sizes: Array) -> float:
+def typical_size(sizes: Array) -> float:
     """The lower quartile of those above 0, which is ordinary even if half are outliers."""
     return float(np.quantile(sizes[sizes > 0], 0.25, method="lower")) if sizes.any() else 1.0
 
 
 def _tamed(column: Column, level: Level, sign: int) -> Tamed:
     gains = sign * (column.means - level.mean)
-    cliff = WILD * max(_typical(np.abs(gains)), gains.max())
+    cliff = WILD * max(typical_size(np.abs(gains)), gains.max())
     ordinary = gains >= -cliff  # so that the medians hold even if half fell off it
     sizes, errors = np.abs(gains[ordinary & (gains != 0)]), column.errors[ordinary]
     typical = float(np.median(sizes)) if len(sizes) else abs(level.mean) or 1.0
     noise = float(np.median(np.nan_to_num(errors)))
     edge = CLIFF * max(typical, noise, float(gains.max()) / 2)
-    scale = _spread(np.maximum(gains, -edge), errors) or typical
+    scale = spread(np.maximum(gains, -edge), errors) or typical
     return Tamed(level.mean, sign * scale, edge / scale)
-
-
-def _level(table: Table, column: Column) -> Level:
-    is_control = table.trials == CONTROL
-    means, errors, _ = column.rows(is_control) if is_control.any() else column
-    if np.isnan(errors).any():
-        errors = np.full(len(means), _spread(means, np.zeros(1)))
-        if column.means.min() < 0 < column.means.max():  # a lone number may be zero but for noise
-            errors = errors.clip(np.median(np.abs(column.means - means.mean())) / 20)
-    return Level(float(means.mean()), float(np.hypot.reduce(errors, initial=0) / len(means)))
 
 
 def _relative_rates(table: Table, column: Column, sign: int, rounds: Indices) -> Scaled:
@@ -210,18 +112,13 @@ def _rates(table: Table, column: Column, sign: int, rounds: Indices, base: float
     shrunk = (rates * trials + strength * base) / (trials + strength)
     slope = shrunk * (1 - shrunk)
     odds, errors = logit(shrunk) + (rates - shrunk) / slope - logit(base), (trials * slope) ** -0.5
-    warp = LogOdds(float(logit(base)), sign * _spread(odds, errors))
+    warp = LogOdds(float(logit(base)), sign * spread(odds, errors))
     counts = Counts(rates * trials, (1 - rates) * trials, warp.centre, warp.scale)
     return Scaled(_data(table, odds / warp.scale, errors / warp.scale, rounds), warp, None, counts)
 
 
 def _smoothed(rate: float, trials: float) -> float:
     return float(np.clip(rate, 0.5 / (trials + 1), 1 - 0.5 / (trials + 1)))
-
-
-def _spread(values: Array, errors: Array) -> float:
-    largest = float(np.abs(values).max()) or 1.0  # squares of the values themselves could overflow
-    return max(largest * float((values / largest).std()), float(np.median(np.nan_to_num(errors))))
 
 
 def _offset_rounds(rounds: Indices) -> Indices:

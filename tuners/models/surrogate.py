@@ -1,8 +1,8 @@
 """From a history to fitted models. Methods, verdicts and plots all see a study through these."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -11,76 +11,22 @@ from scipy.special import expit
 from bayesopt.acquisition import Constraint, Problem
 from bayesopt.arrays import Array, Indices, Mask
 from bayesopt.evidence import log_bayes_factor
-from bayesopt.fitting import Fit, LogNormal, Priors, fit, guided, sample_rows, without_outliers
-from bayesopt.gp import GP, Data
+from bayesopt.fitting import LogNormal, Priors, fit, sample_rows
+from bayesopt.gp import Data
 from bayesopt.numerics import numerics
 from bayesopt.region import nearest
-from bayesopt.trends import Trend, dome, flat, plus
-from bayesopt.warping import Warp
 from tuners.errors import TunerError, unknown
 from tuners.goals import Guardrail
 from tuners.history import CONTROL, Column, History
-from tuners.models import scaling
-from tuners.models.results import goal_column, informative_rows
-from tuners.models.scaling import Level, Scaled
+from tuners.models import bounds, levels, scaling
+from tuners.models.model import BENDS, SEARCH, Model, fit_lifts, fit_warped
+from tuners.models.results import goal_column, modelled_table
 
-BENDS = (0.1, 1.0, scaling.STRAIGHT)
 MOST_ROWS = 1000
-WARM_EVALUATIONS = 6
 SAME = 1e-6  # points this close together are one
 BEYOND_DOUBT = 6.0  # standard errors of one reading: over four of its difference from control
-Z90 = 1.6449
-T90 = 1.8125  # Student's t at 10 degrees of freedom: the hyperparameters are estimates too
-DOME = 3.0  # production weights were chosen with care, so distant ones are a priori worse
 
-SEARCH = Priors(quadratic=LogNormal(1.0, 3.0))
-# A week of noisy buckets says little about hyperparameters, so these priors favour smoothness.
-LIFTS = Priors(
-    lengthscale=LogNormal(0.7, 0.7),
-    variance=LogNormal(20.0, 1.2),
-    unknown_noise=LogNormal(0.1, 2.0),
-    extra_noise=LogNormal(0.005, 2.0),
-    level=1e4,  # as good as flat, so that the exact zero at the control says nothing else
-)
 FAILURES = Priors(LogNormal(0.2, 0.7), LogNormal(1.0, 0.5), unknown_noise=LogNormal(0.01, 2.0))
-
-
-@dataclass(frozen=True)
-class Model:
-    """One metric. For the GP more is always better; `warp` leads from the metric's own units."""
-
-    gp: GP
-    warp: Warp
-    level: Level | None  # the control's, where there is one
-    is_goal: bool
-
-    @numerics()
-    def belief(self, points: Array) -> tuple[Array, Array]:
-        """The GP's mean and standard deviation; for a goal, over the control's own readings.
-
-        Smoothing rounds off a peak. Where the control is already best, it would put the control
-        too low, and so find a gain on every side.
-        """
-        data = self.gp.data
-        if self.level and self.is_goal:
-            pinned = data.variances == 0
-            at_control = (data.points == data.points[pinned]).all(axis=1) & ~pinned
-            if at_control.any():
-                return self.gp.predict_over(points, at_control)
-        return self.gp.predict(points)
-
-    @numerics()
-    def interval(self, points: Array) -> Array:
-        """The metric's estimate and its 90% interval: rows mean, low, high."""
-        mean, deviation = self.belief(points)
-        ends = self.warp.backward(mean + T90 * deviation * np.array([[-1], [1]]))
-        return np.vstack([self.warp.backward(mean), np.sort(ends, axis=0)])
-
-    def lift(self, values: Array) -> Array:
-        """From the metric's own units to percent over control."""
-        if not (self.level and self.level.gives_percentages):
-            raise TunerError("A lift needs a control whose mean is clearly away from zero.")
-        return 100 * (values - self.level.mean) / abs(self.level.mean)
 
 
 class Surrogate:
@@ -102,10 +48,9 @@ class Surrogate:
         self.starts, self.priors, self.bends = starts or {}, priors, bends
         self.fits: dict[str, Any] = {}
         self._models: dict[str, Model | None] = {}
-        table = history.table()
-        if rows is None and len(table.trials) > MOST_ROWS:
-            rows = informative_rows(history, MOST_ROWS)
-        self.table = table if rows is None else table.rows(rows)
+        self.table = (
+            modelled_table(history, MOST_ROWS) if rows is None else history.table().rows(rows)
+        )
 
     @classmethod
     def of(cls, history: History) -> Self:
@@ -170,7 +115,7 @@ class Surrogate:
             return None
         rows, column, bound, _ = self._against(rail, model)
         sign = rail.sign * self.goals.direction(rail.metric)
-        if slack := scaling.tamed_slack(column, bound, rail.sign):
+        if slack := bounds.tamed_slack(column, bound, rail.sign):
             tamed = self._fit(slack.placed(rows, len(self.table.trials)), 1, {str(rail): 1})
             assert tamed
             model, bound, sign = tamed, 0.0, 1
@@ -180,13 +125,13 @@ class Surrogate:
     def _against(self, rail: Guardrail, model: Model) -> tuple[Indices, Column, float, bool]:
         """The rows with readings, those and the bound in one unit, and whether they are exact."""
         bound, column = rail.bound, self.table.column(rail.metric)
-        rows = scaling.usable_rows(self.table, column)
+        rows = levels.usable_rows(self.table, column)
         table, column = self.table.rows(rows), column.rows(rows)
         if model.level:
-            _, column = scaling.levelled(table, column)
+            _, column = levels.levelled(table, column)
             if rail.relative:
                 bound = model.level.mean + abs(model.level.mean) * rail.bound / 100
-        eased = scaling.eased_bound(table, column, bound, rail.sign)
+        eased = bounds.eased_bound(table, column, bound, rail.sign)
         return rows, column, eased, eased != bound
 
     def _ruined(self) -> Mask:
@@ -208,73 +153,19 @@ class Surrogate:
     @numerics()
     def _fit(self, column: Column, sign: int, weights: Mapping[str, float]) -> Model | None:
         """`weights` say which sum of metrics the column is, signed so that more is better."""
-        read = scaling.usable_rows(self.table, column)
+        read = levels.usable_rows(self.table, column)
         if not len(read):
             return None
         table, column = self.table.rows(read), column.rows(read)
+        is_goal = weights.keys() <= self.goals.weights.keys()
         if self.space.control:
             control = self.history.points([CONTROL])[0]
-            is_goal = weights.keys() <= self.goals.weights.keys()
             scaled = scaling.relative(table, column, sign, control, is_goal)
-            gp = self._lifts(scaled.data, weights)
+            gp = fit_lifts(self.history, scaled.data, weights)
         else:
-            name = " + ".join(weights)
-            scaled, gp = self._warped(
-                name, lambda bend: scaling.absolute(table, column, sign, bend)
+            name, results = " + ".join(weights), len(self.history.observations)
+            scale = partial(scaling.absolute, table, column, sign)
+            scaled, gp, self.fits[name] = fit_warped(
+                scale, self.bends, self.priors, self.starts.get(name), results
             )
-        is_goal = weights.keys() <= self.goals.weights.keys()
         return Model(replace(gp, counts=scaled.counts), scaled.warp, scaled.level, is_goal)
-
-    def _lifts(self, data: Data, weights: Mapping[str, float]) -> GP:
-        control = self.history.points([CONTROL])[0]
-        watched = weights.keys() <= set(self.goals.metrics)  # else it has no better or worse
-        trend = dome(control, self.space.ordered, DOME) if watched else flat
-        gp = fit(data, LIFTS._replace(trend=trend)).gp
-        if guide := _offline_guide(self.history, weights, data.points):
-            gp = fit(data, LIFTS._replace(trend=guided(gp, guide, 0.5, 0.7))).gp
-        return without_outliers(gp)
-
-    def _warped(self, name: str, scale: Callable[[float], Scaled]) -> tuple[Scaled, GP]:
-        """The warp under which the readings are likeliest. Choosing is slow, so a choice lasts."""
-        earlier, size = self.starts.get(name), len(self.history.observations)
-
-        def attempt(bend: float, start: Array | None) -> tuple[float, float, Scaled, Fit]:
-            scaled = scale(bend)
-            evaluations = 15 if start is None else WARM_EVALUATIONS
-            fitted = fit(scaled.data, self.priors, start, evaluations)
-            share = min(1.0, 200 / len(scaled.data))
-            return fitted.log_posterior + share * scaled.log_jacobian, bend, scaled, fitted
-
-        if earlier and size < earlier["until"]:
-            attempts, until = (
-                [attempt(earlier["bend"], np.array(earlier["start"]))],
-                earlier["until"],
-            )
-        else:
-            # One fit from scratch as well, so that a poor local optimum cannot last.
-            attempts = [
-                attempt(earlier["bend"] if earlier else self.bends[len(self.bends) // 2], None)
-            ]
-            start = np.array(earlier["start"]) if earlier else attempts[0][3].start
-            attempts += [attempt(bend, start) for bend in self.bends]
-            until = size + 5 + size // 10
-        _, bend, scaled, fitted = max(attempts, key=lambda attempt: attempt[0])
-        self.fits[name] = {"start": fitted.start.round(3).tolist(), "bend": bend, "until": until}
-        return scaled, fitted.gp
-
-
-def _offline_guide(history: History, weights: Mapping[str, float], served: Array) -> Trend | None:
-    """The offline lifts, smoothed, and scaled like the online values: to unit spread."""
-    known = [
-        (history.space.encode(params), sum(w * lifts[metric] for metric, w in weights.items()))
-        for params, lifts in history.definition.prior
-        if weights.keys() <= lifts.keys()
-    ]
-    if not known:
-        return None
-    points, values = map(np.array, zip(*known, strict=True))
-    data = Data.of(points, values / (np.abs(values).mean() or 1.0))
-    data = data[sample_rows(data, 300)] + Data.of(history.points([CONTROL]), np.zeros(1), errors=0)
-    model = fit(data, Priors(unknown_noise=LogNormal(1e-3, 3.0))).gp
-    spread = float(model.mean(served).std())
-    return plus(flat, 1 / spread, model.mean_with_gradient) if spread > 1e-9 else None

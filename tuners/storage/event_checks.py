@@ -30,6 +30,9 @@ def _ask(history: History, event: Event) -> None:
         text(event["label"], "label")
     if "taken" in event:
         event["taken"] = whole(event["taken"], "taken", 0)
+    if "champion" in event:
+        last = len(history.trials) + len(trials)
+        event["champion"] = whole(event["champion"], "champion", 1, last)
     for index, note in _list(event.get("notes", []), "notes"):
         whole(index, "A note's index", 0, len(trials) - 1)
         text(note, "A note")
