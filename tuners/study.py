@@ -245,7 +245,7 @@ class Study:
     def events(self) -> list[Event]:
         """The whole journal, which `from_events` turns back into the study."""
         self._journal.refresh()
-        return deepcopy(self._journal.events)
+        return deepcopy([*self._journal.events])
 
     @property
     def trials(self) -> list[Trial]:

@@ -1,8 +1,9 @@
 """The append-only list of events that a study is, and the history folded from it."""
 
 import json
+import pickle
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from tuners.definition import Definition
@@ -16,12 +17,37 @@ if TYPE_CHECKING:
     from tuners.storage.database import Database
 
 FORMAT = 1
+PACK = 1024  # events
 UNREADABLE = (LookupError, TypeError, AttributeError, ValueError, RecursionError)
 Decide: TypeAlias = Callable[[History], Sequence[Event]]
 
 
 def creation(definition: Definition) -> Event:
     return {"type": "create", "format": FORMAT, "definition": definition.to_json()}
+
+
+class Log:
+    """Events in order. The older ones are packed into bytes, which never leave this process: as
+    live objects, the garbage collector's walks over them would slow a long study by half."""
+
+    def __init__(self, events: Iterable[Event]) -> None:
+        self._packs: list[bytes] = []
+        self._recent: list[Event] = []
+        for event in events:
+            self.append(event)
+
+    def append(self, event: Event) -> None:
+        self._recent.append(event)
+        if len(self._recent) == PACK:
+            self._packs, self._recent = [*self._packs, pickle.dumps(self._recent)], []
+
+    def __len__(self) -> int:
+        return PACK * len(self._packs) + len(self._recent)
+
+    def __iter__(self) -> Iterator[Event]:
+        for pack in self._packs:
+            yield from pickle.loads(pack)
+        yield from self._recent
 
 
 class Journal:
@@ -51,7 +77,7 @@ class Journal:
                 journal.history.apply(event)
             except UNREADABLE as error:
                 raise journal._unreadable(position, error) from None
-        journal.events = events
+        journal.events = Log(events)
         return journal
 
     def refresh(self) -> History:
@@ -65,7 +91,7 @@ class Journal:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A study in memory can be copied, and pickled with a fitted search that holds it."""
-        return Journal, (self.events, self.where)
+        return Journal, ([*self.events], self.where)
 
     def _replay(self, events: Sequence[Event]) -> None:
         stored_format = events[0].get("format") if _is_creation(events[0]) else FORMAT
@@ -81,7 +107,7 @@ class Journal:
                 history.apply(events[position])
         except UNREADABLE as error:
             raise self._unreadable(position, error) from error
-        self.history, self.events = history, list(events)
+        self.history, self.events = history, Log(events)
 
     def _fold(self, events: Iterable[Event]) -> None:
         start = len(self.events)
@@ -91,7 +117,7 @@ class Journal:
                 self.events.append(event)
         except BaseException as error:  # Ctrl-C too must not leave half an event applied
             position = len(self.events)
-            self._replay(self.events[:start])
+            self._replay([*self.events][:start])
             if isinstance(error, UNREADABLE):
                 raise self._unreadable(position, error) from error
             raise
