@@ -57,9 +57,9 @@ def _judge(history: History, best: Prediction, trial: int | None) -> tuple[Verdi
     if best.chance_better >= SURE and not doubt:
         if trial and (unread := _unread(history, best.params)):
             return "continue", f"Trial {trial} looks best, but has no reading of {unread}."
-        holding = " and hold the guardrails" if best.guardrails else ""
+        holding = " and probably hold the guardrails" if best.guardrails else ""
         if trial:
-            return "ship", f"These values beat the control{holding}, and ran as trial {trial}."
+            return "ship", f"These values, served as trial {trial}, beat the control{holding}."
         claim = f"These values should beat the control{holding}"
         return "confirm", f"{claim}, but have not been served; the next ask includes them."
     if _is_hopeless(history):

@@ -23,7 +23,7 @@ from tuners.models.results import best_row, goal_column, informative_rows
 from tuners.models.scaling import STRAIGHT
 from tuners.models.surrogate import Surrogate
 
-TRUST_RADIUS = 0.3
+TRUST_RADIUS = 0.25
 MOST_ROWS = 200  # in one step's model
 MOST_PENDING = 500  # the latest; believing n of them costs n^3
 MOST_TILTED = 16  # dimensions; beyond that a local model has too few points to find a valley

@@ -7,7 +7,7 @@ from bayesopt.arrays import Array
 from tuners.history import History
 from tuners.models.regions import weights_region, whole_region
 
-FIRST_SPREAD = 0.125  # of the first buckets around the control, per coordinate
+FIRST_SPREAD = 0.11  # of the first buckets around the control, per coordinate
 
 
 def first_points(history: History, count: int, design_size: int, rng: Generator) -> Array:
