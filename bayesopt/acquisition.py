@@ -16,6 +16,7 @@ from bayesopt.gp import GP
 
 Score: TypeAlias = Callable[[Array, Array], tuple[Array, Array, Array]]
 SHORTFALL_PRICE = 4.0  # in standard deviations of the objective, per one of a constraint
+ROUGHNESS = 0.01  # a noise variance below this may be an exact function's fine detail
 LOG_ROOT_TAU = 0.5 * np.log(2 * np.pi)
 
 
@@ -99,13 +100,16 @@ class Acquisition:
 def expected_improvement(problem: Problem) -> Acquisition:
     """log E[max(f - best, 0)] + log P(feasible); the second alone until something is feasible.
 
-    Sound under noise: `best` is a posterior mean, never a lucky reading, and f is held at it
-    there, so that only uncertainty about *beating* the incumbent counts.
+    Sound under noise: `best` starts from a posterior mean, never a lucky reading, and f is held at
+    it there, so that only uncertainty about *beating* the incumbent counts. It is then raised by
+    the noise of one reading: a smaller gain could not be seen, and chasing it stalls the search.
     """
     incumbent = problem.incumbent()
     if incumbent is None:
         return Acquisition(_feasibility(problem))
     point, best = incumbent
+    if (noise := problem.objective.typical_noise) > ROUGHNESS:
+        best += noise**0.5
     objective = problem.objective.believing(point[None])
     return Acquisition([(objective, log_improvement(best)), *_feasibility(problem)])
 

@@ -5,6 +5,7 @@ python benchmarks/robustness.py [FEEDS]
 
 import sys
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from tuners import Float, Study
 from tuners.benchmarks import Feed
 
 DAYS = 7
+feed_of = cache(Feed)  # finding a feed's optimum takes longer than tuning it
 
 
 @dataclass
@@ -48,7 +50,7 @@ def tell(study, case, readings, rng):
 
 def on_a_feed(case, seed):
     """Regret, traffic cost, any breach, one by half an error, and the interval's coverage."""
-    feed, rng, served = Feed(seed, case.weights), np.random.default_rng(seed), []
+    feed, rng, served = feed_of(seed, case.weights), np.random.default_rng(seed), []
     study = Study(**feed.definition, seed=seed)
     for day in range(DAYS):
         trials = study.ask(case.buckets)

@@ -63,6 +63,14 @@ def test_an_arm_does_not_ship_on_its_neighbours_guardrail_readings():
     assert (study.recommend().verdict, study.recommend().trial) == ("ship", 3)
 
 
+def test_a_clear_reading_beside_a_cliff_holds_the_guardrail():
+    study = study_of(guardrails=["cost <= 1000"])
+    for x in (0.1, 0.3, 0.499, 0.501, 0.502, 0.503, 0.7):
+        study.add({"x": x, "y": 0.5}, {"gain": (x, 0.001), "cost": (1e9 if x > 0.5 else 100, 1)})
+    best = study.recommend()
+    assert (best.params["x"], best.guardrails) == (0.499, {"cost <= 1000": 1})
+
+
 @settings
 @pytest.mark.parametrize("reading", [float, lambda value: (value, abs(value) / 1000)])
 @pytest.mark.parametrize(

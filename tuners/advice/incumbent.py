@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from bayesopt.acquisition import Problem
 from bayesopt.arrays import Array, Mask
 from bayesopt.numerics import numerics
 from bayesopt.region import nearest
@@ -69,8 +68,9 @@ def has_candidates(history: History) -> bool:
 @numerics()
 def _beside_control(history: History) -> Incumbent:
     """The best arm that was served, unless new parameters are clearly better or alone are safe."""
-    problem, space, margin = Surrogate.of(history).problem, history.space, ndtri(SAFE)
-    served, modelled = _served(history), set(Surrogate.of(history).table.trials.tolist())
+    surrogate, space, margin = Surrogate.of(history), history.space, ndtri(SAFE)
+    problem, served = surrogate.problem, _served(history)
+    modelled = set(surrogate.table.trials.tolist())
     ids = [i for i in served if i in modelled] or served[-1:]
     options = [Incumbent(history.params(i), i) for i in ids]
     if not options:
@@ -92,10 +92,9 @@ def _beside_control(history: History) -> Incumbent:
             worth = np.append(worth, problem.worth(challenger, margin, CAUTION) - lead)
             points = np.vstack([points, challenger])
             options.append(Incumbent(space.decode(challenger[0]), None))
-    safe = _safe(problem, points, SAFE) & (problem.objective.mean(points) > 0)
-    broken = np.zeros(len(points), dtype=bool)
-    for rail in history.goals.guardrails:
-        broken |= Surrogate.of(history).seen_to_break(rail, points)
+    chances = surrogate.least_chance(points)
+    safe = (chances >= SAFE) & (problem.objective.mean(points) > 0)
+    broken = (chances == 0) | surrogate.seen_to_lose(points)
     beaten = _outread(history, [option.trial for option in options], safe & ~broken)
     return options[int(np.lexsort((-worth, beaten, ~safe, broken))[0])]
 
@@ -113,7 +112,7 @@ def _among_trials(history: History) -> Incumbent:
     points = history.points(ids)
     mean, deviation = problem.objective.predict(points)
     worth = mean - CAUTION * deviation
-    safe = _safe(problem, points, 0.5)
+    safe = surrogate.least_chance(points) >= 0.5
     safe[0] &= _could_pass(history, luckiest)
     if not history.noisy:  # the noise is only the model's guess, and may be mere roughness
         worth[0] += CLEARLY * deviation[0]
@@ -162,11 +161,6 @@ def _could_pass(history: History, trial_id: int) -> bool:
         if not rail.allows(mean + 2 * rail.sign * error):
             return False
     return True
-
-
-def _safe(problem: Problem, points: Array, chance: float) -> Mask:
-    holds = [constraint.chance(points) >= chance for constraint in problem.constraints]
-    return np.asarray(np.all([np.ones(len(points), dtype=bool), *holds], axis=0))
 
 
 def _served(history: History) -> list[int]:

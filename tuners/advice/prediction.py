@@ -88,7 +88,8 @@ def predict(history: History, params: Params) -> Prediction:
                 lifts[metric] = Interval(*lift.tolist())
     better = None
     if history.space.control:
-        better = 0.0 if is_control else surrogate.chance_of_any_effect * _chance_above(goal, point)
+        lost = is_control or surrogate.seen_to_lose(point)[0]
+        better = 0.0 if lost else surrogate.chance_of_any_effect * _chance_above(goal, point)
     guardrails = {str(rail): _holds(surrogate, rail, params) for rail in surrogate.guardrails}
     return Prediction(history.space.copy(params), lifts, estimates, better, guardrails)
 
@@ -106,11 +107,8 @@ def _holds(surrogate: Surrogate, rail: Guardrail, params: Params) -> float | Non
         return None
     if rail.relative and history.space.is_control(params):
         return float(rail.allows(0.0))
-    point = np.array([history.space.encode(params)])
-    if surrogate.seen_to_break(rail, point)[0]:
-        return 0.0
-    chance = float(constraint.chance(point)[0])
-    if rail.relative or history.rounds:
+    chance = float(surrogate.chance_of_holding(rail, np.array([history.space.encode(params)]))[0])
+    if rail.relative or history.rounds or not chance:
         return chance
     # An optimum lies on its bound, where the model says 50% but a reading there may be sure.
     for trial in reversed(history.trials):

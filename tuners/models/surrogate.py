@@ -24,6 +24,7 @@ from tuners.models.results import goal_column, modelled_table
 
 MOST_ROWS = 1000
 SAME = 1e-6  # points this close together are one
+UNLIKELY = 1e-300  # a model's least chance: 0 is kept for what was seen
 BEYOND_DOUBT = 6.0  # standard errors of one reading: over four of its difference from control
 
 FAILURES = Priors(LogNormal(0.2, 0.7), LogNormal(1.0, 0.5), unknown_noise=LogNormal(0.01, 2.0))
@@ -85,7 +86,7 @@ class Surrogate:
     @cached_property
     def problem(self) -> Problem:
         """The goal under the guardrails that have readings, and away from failures."""
-        constraints = [*self.guardrails.values(), self._success()]
+        constraints = [*self.guardrails.values(), self._success]
         return Problem(self.known_goal.gp, [c for c in constraints if c is not None])
 
     @cached_property
@@ -97,17 +98,38 @@ class Surrogate:
         return float(expit(log_bayes_factor(data[sample_rows(data, 300)])))
 
     @numerics()
-    def seen_to_break(self, rail: Guardrail, points: Array) -> Mask:
-        """Where every reading clearly broke the guardrail, whatever a smooth model makes of it."""
-        if (model := self.model(rail.metric)) is None:
-            return np.zeros(len(points), dtype=bool)
+    def chance_of_holding(self, rail: Guardrail, points: Array) -> Array:
+        """The model's, except where every reading was clearly on one side of the bound: a smooth
+        model blurs a cliff."""
+        constraint, model = self.guardrails[rail], self.model(rail.metric)
+        if constraint is None or model is None:
+            return np.full(len(points), np.nan)
         rows, column, bound, is_exact = self._against(rail, model)
-        errors = np.nan_to_num(column.errors, nan=0.0 if is_exact else np.inf)
-        broke = rail.sign * (bound - column.means) > BEYOND_DOUBT * errors
-        broken, others = (nearest(points, self.table.points[rows[m]]) for m in (broke, ~broke))
+        slack, read = rail.sign * (column.means - bound), self.table.points[rows]
+        doubt = BEYOND_DOUBT * np.nan_to_num(column.errors, nan=0.0 if is_exact else np.inf)
+        broke = slack < -doubt
+        broken = _only(points, read, broke)
         if is_exact:  # a count that jumps from 0: the nearest reading knows better than a GP
-            return np.asarray(broken + SAME < others)
-        return np.asarray((broken < SAME) & (others >= SAME))
+            broken = nearest(points, read[broke]) + SAME < nearest(points, read[~broke])
+        held = _only(points, read, slack > doubt)
+        return np.select([broken, held], [0.0, 1.0], constraint.chance(points).clip(UNLIKELY))
+
+    @numerics()
+    def least_chance(self, points: Array) -> Array:
+        """The lowest, over holding each guardrail that has readings and not failing."""
+        chances = [self.chance_of_holding(rail, points) for rail in self.goals.guardrails]
+        if self._success:
+            chances.append(self._success.chance(points).clip(UNLIKELY))
+        return np.asarray(np.fmin.reduce([np.ones(len(points)), *chances]))
+
+    @numerics()
+    def seen_to_lose(self, points: Array) -> Mask:
+        """Where every reading of the goal was clearly below the control's."""
+        gp = self.known_goal.gp
+        data, stated = gp.data, gp.data.variances[gp.data.variances > 0]
+        noise = float(np.median(stated)) if len(stated) else gp.typical_noise
+        lost = self._ruined() | (data.values < -BEYOND_DOUBT * noise**0.5)
+        return _only(points, data.points, lost)
 
     @numerics()
     def _constraint(self, rail: Guardrail) -> Constraint | None:
@@ -139,6 +161,7 @@ class Surrogate:
         assert self.goal
         return np.asarray(self.goal.gp.data.values < scaling.floor(self.goal.warp))
 
+    @cached_property
     def _success(self) -> Constraint | None:
         trials = self.history.trials
         failed = np.array([i > 0 and trials[i - 1].state == "failed" for i in self.table.trials])
@@ -169,3 +192,8 @@ class Surrogate:
                 scale, self.bends, self.priors, self.starts.get(name), results
             )
         return Model(replace(gp, counts=scaled.counts), scaled.warp, scaled.level, is_goal)
+
+
+def _only(points: Array, read: Array, marked: Mask) -> Mask:
+    """Which points were read, and only in rows that are marked."""
+    return (nearest(points, read[marked]) < SAME) & (nearest(points, read[~marked]) >= SAME)
