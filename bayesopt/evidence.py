@@ -15,6 +15,8 @@ from bayesopt.kernels import Kernel
 
 SIGNALS = np.geomspace(0.3, 3e3, 17)  # the variance of f over that of the noise, all equally likely
 INFLATIONS = np.geomspace(1, 1e4, 41)  # the true noise variance over the stated one
+# Errors are often understated by half or so, and seldom tenfold.
+INFLATION_PRIOR = np.exp(-(np.log(INFLATIONS) ** 2) / 2) + INFLATIONS**-2.0 / 4
 LENGTHSCALES = (0.15, 0.6)  # times sqrt(d)
 
 
@@ -37,9 +39,9 @@ def log_bayes_factor(data: Data) -> float:
     def log_likelihood(squares: Array, variances: Array) -> float:
         """Averaged over the rows of `variances` and over the noise."""
         total, log_det = (squares / variances).sum(axis=1), np.log(variances).sum(axis=1)
-        if known.all():  # the stated errors are likely right, and seldom too large
+        if known.all():
             fit = total[:, None] / (typical * INFLATIONS) + size * np.log(INFLATIONS)
-            each = logsumexp(-fit / 2, b=INFLATIONS**-2.0, axis=1)
+            each = logsumexp(-fit / 2, b=INFLATION_PRIOR, axis=1)
         else:  # no scale is known: the usual 1 / variance prior
             each = -size / 2 * np.log(total + 1e-12)
         return float(logsumexp(each - log_det / 2, b=1 / len(variances)))

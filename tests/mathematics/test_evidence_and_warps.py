@@ -17,12 +17,15 @@ def test_the_bayes_factor_matches_a_sum_of_dense_gaussians():
     values = 2 * points[:, 0] + rounds + errors * rng.normal(size=10)
     offsets, typical = 1e7 * (rounds[:, None] == rounds), np.median(errors**2)
 
+    # The rest weigh under a thousandth.
+    inflations = [*zip(evidence.INFLATIONS, evidence.INFLATION_PRIOR, strict=True)][:24]
+
     def marginal(signals):
         densities = [
             multivariate_normal.logpdf(values, cov=offsets + scale * (np.diag(errors**2) + signal))
-            - 2 * np.log(scale)
+            + np.log(weight)
             for signal in signals
-            for scale in evidence.INFLATIONS[:24]  # the rest weigh under a thousandth
+            for scale, weight in inflations
         ]
         return logsumexp(densities) - np.log(len(signals))
 

@@ -122,3 +122,10 @@ def test_estimates_use_every_impression_of_a_long_bandit(form):
     study.add({"x": "b"}, form(0))
     estimate = study.predict({"x": "a"}).estimates["gain"]
     assert estimate.mean == pytest.approx(sum(clicks) / len(clicks), abs=0.005)
+
+
+def test_one_round_of_one_overwhelming_arm_ships():
+    study = study_of(control=CONTROL)
+    arm = study.add({"x": 0.6, "y": 0.5})
+    study.tell_round({"control": (100, 0.3), arm.id: (105, 0.3)})
+    assert study.recommend().verdict == "ship"

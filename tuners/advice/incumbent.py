@@ -19,6 +19,7 @@ from tuners.models.surrogate import SAME, Surrogate
 from tuners.readings import summarise
 from tuners.space import Params
 
+SURE = 0.975  # of a win: it takes a Bayes factor of 39, which at most 1 A/A test in 39 ever reaches
 SAFE = 0.8  # a guardrail counts as holding from this chance on
 CAUTION = 0.5  # a candidate is judged this many standard deviations below its expected goal
 CLEARLY = 0.5  # a challenger must lead by this many of its standard deviations
@@ -93,10 +94,14 @@ def _beside_control(history: History) -> Incumbent:
             points = np.vstack([points, challenger])
             options.append(Incumbent(space.decode(challenger[0]), None))
     chances = surrogate.least_chance(points)
-    safe = (chances >= SAFE) & (problem.objective.mean(points) > 0)
+    # Judged as the verdict will judge them, so that a guess never displaces a proven winner.
+    gain, deviation = surrogate.known_goal.belief(points)
+    worth += gain - problem.objective.mean(points)
+    safe = (chances >= SAFE) & (gain > 0)
+    proven = safe & (gain >= ndtri(SURE) * deviation)
     broken = (chances == 0) | surrogate.seen_to_lose(points)
     beaten = _outread(history, [option.trial for option in options], safe & ~broken)
-    return options[int(np.lexsort((-worth, beaten, ~safe, broken))[0])]
+    return options[int(np.lexsort((-worth, ~proven, beaten, ~safe, broken))[0])]
 
 
 @numerics()

@@ -7,7 +7,14 @@ import numpy as np
 
 from bayesopt.acquisition import Constraint
 from bayesopt.numerics import numerics
-from tuners.advice.incumbent import SAFE, Incumbent, has_candidates, incumbent, may_be_unserved
+from tuners.advice.incumbent import (
+    SAFE,
+    SURE,
+    Incumbent,
+    has_candidates,
+    incumbent,
+    may_be_unserved,
+)
 from tuners.advice.prediction import Prediction, predict
 from tuners.history import History
 from tuners.models.regions import whole_region
@@ -17,7 +24,6 @@ from tuners.space import Params
 
 Verdict: TypeAlias = Literal["ship", "confirm", "continue", "keep control"]
 
-SURE = 0.96  # it takes a Bayes factor of 24, which at most one A/A test in 24 ever reaches
 HOPELESS = 0.05
 FEWEST_ROUNDS = 4
 
