@@ -111,3 +111,14 @@ def test_any_damage_is_refused_or_leaves_a_study_that_can_be_read(data, junk):
         assert len(table.column("time").means) == len(table.points)
         assert Study.from_events(study.events).trials == study.trials
         assert repr(study)
+
+
+def test_events_that_were_packed_in_memory_come_back_whole(monkeypatch):
+    def events():
+        study = Study({"x": Float(0, 1)}, minimize="y", method="cem", seed=0)
+        study.optimize(lambda params: params["x"], 20)
+        return [event | {"at": 0} for event in study.events]
+
+    unpacked = events()
+    monkeypatch.setattr("tuners.storage.journal.PACK", 7)
+    assert events() == unpacked

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from tuners.storage.database import Database
 
 FORMAT = 1
-PACK = 1024  # events
+PACK = 16_384  # events
 UNREADABLE = (LookupError, TypeError, AttributeError, ValueError, RecursionError)
 Decide: TypeAlias = Callable[[History], Sequence[Event]]
 
