@@ -11,6 +11,7 @@ from studies import (
     CONTINUOUS,
     CONTROL,
     EVERY,
+    MODELS,
     POPULATIONS,
     assert_sound,
     every_method,
@@ -179,3 +180,10 @@ def test_a_study_of_an_own_method_opens_without_it_but_cannot_ask(tmp_path):
     Study(square(), maximize="gain", method=resolve("own"), path=tmp_path / "own.db")
     with pytest.raises(TunerError, match="Climber"):
         Study.open(tmp_path / "own.db").ask()
+
+
+@pytest.mark.parametrize("method", MODELS)
+def test_a_batch_stays_spread_out_after_the_search_has_converged(method):
+    study = study_of(method)
+    study.optimize(hill, 30)
+    assert pdist(points(study.ask(4) + study.ask(4))).min() >= 0.02

@@ -1,7 +1,6 @@
 """What the GP methods share: which model and which region each step uses."""
 
 from abc import ABC, abstractmethod
-from collections import Counter
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -12,7 +11,7 @@ from bayesopt.arrays import Array
 from bayesopt.fitting import Priors
 from bayesopt.locality import neighbourhood, updated_steepness
 from bayesopt.numerics import numerics
-from bayesopt.region import Region
+from bayesopt.region import Region, nearest
 from tuners.advice.incumbent import peak
 from tuners.checking import whole
 from tuners.history import History, Memo
@@ -27,6 +26,7 @@ TRUST_RADIUS = 0.25
 MOST_ROWS = 200  # in one step's model
 MOST_PENDING = 500  # the latest; believing n of them costs n^3
 MOST_TILTED = 16  # dimensions; beyond that a local model has too few points to find a valley
+LEAST_GAP = 0.02  # between trials under way
 NOISY = 0.03  # a local model whose values are this much noise has nothing to add
 
 
@@ -62,13 +62,18 @@ class ModelBased(ABC):
         self, history: History, count: int, rng: Generator, memo: Memo
     ) -> tuple[Array, Memo]:
         points = np.empty((0, history.space.dims))
-        turns = Counter(self._is_local(history, ahead) for ahead in range(count))
-        for local, share in turns.items():
+        local_share = sum(self._is_local(history, ahead) for ahead in range(count))
+        for local in (True, False):
+            share = local_share if local else count - len(points)
+            if not share:
+                continue
             step = self.plan(history, memo, local)
             if step is None:
                 return first_points(history, count, self._initial(history), rng), memo
             step = step._replace(pending=np.vstack([step.pending, points]))
-            points, memo = np.vstack([points, self.select(step, share, rng)]), step.memo
+            chosen, memo = self.select(step, share, rng), step.memo
+            # A small box has no room for a batch; what does not fit goes to the global step.
+            points = np.vstack([points, _apart(chosen, step.pending) if local else chosen])
         return points, memo
 
     @numerics()
@@ -126,6 +131,14 @@ def _local_step(history: History, region: Region, pending: Array, memo: Memo) ->
         steepness = updated_steepness(steepness, surrogate.goal.gp, region.ordered)
     kept = None if steepness is None else steepness.round(5).tolist()
     return Step(surrogate, box, pending, memo | {"local": surrogate.fits, "steepness": kept})
+
+
+def _apart(points: Array, pending: Array) -> Array:
+    kept = pending
+    for point in points[:, None]:
+        if nearest(point, kept)[0] >= LEAST_GAP:
+            kept = np.vstack([kept, point])
+    return kept[len(pending) :]
 
 
 def _staleness(history: History) -> int:
