@@ -19,7 +19,7 @@ from bayesopt.gp import GP
 from bayesopt.maximize import crowding
 from bayesopt.numerics import numerics
 from bayesopt.region import Region
-from bayesopt.thompson import draw
+from bayesopt.thompson import draw_worlds
 
 DRAWS = 64
 POWER = 1.5  # the paper's 2 weighs only the traffic; less also pays for the final choice
@@ -46,10 +46,8 @@ def directed_batch(
     problem: Problem, region: Region, candidates: Array, count: int, pending: Array, rng: Generator
 ) -> Array:
     points = np.vstack([candidates, pending])
-    worth = draw(problem.objective, points, DRAWS, rng)
-    for constraint in problem.constraints:
-        slack = constraint.slack(draw(constraint.gp, points, DRAWS, rng))
-        worth -= SHORTFALL_PRICE * np.maximum(0, -slack)
+    objective, shortfall = draw_worlds(problem, points, DRAWS, rng)
+    worth = objective - SHORTFALL_PRICE * shortfall
     best = worth.argmax(axis=1)
     gap = (worth.max(axis=1, keepdims=True) - worth).mean(axis=0) + 1e-9
 

@@ -95,7 +95,7 @@ class Region:
         steps = left[:, : count - 1] @ right[: count - 1]
         points = self.place(self.centre + spread * steps / np.sqrt(np.mean(steps**2)))
         # Reflected, not clipped: from a centre on the boundary, half would not move at all.
-        points = np.clip(1 - np.abs(1 - np.abs(points)), 0, 1)
+        points = reflected(points)
         return self.snap(np.where(self.ordered, points, self.latin_hypercube(count, rng)))
 
     def spread_out(self, count: int, taken: Array, rng: Generator) -> Array:
@@ -116,6 +116,11 @@ class Region:
 
     def _stretch(self, unit: Array) -> Array:
         return self.legal(self.low + (self.high - self.low) * unit)
+
+
+def reflected(points: Array) -> Array:
+    """Mirrored back into the unit cube at its faces."""
+    return np.asarray(np.clip(1 - np.abs(1 - np.abs(points)), 0, 1))
 
 
 def nearest(points: Array, others: Array) -> Array:

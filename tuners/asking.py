@@ -7,6 +7,7 @@ from itertools import islice
 
 import numpy as np
 
+from bayesopt.region import reflected
 from tuners.advice.verdict import winner
 from tuners.errors import TunerError
 from tuners.history import Event, History
@@ -82,14 +83,9 @@ def _keep_apart(history: History, event: Event, known: int) -> None:
         point = np.array(space.encode(params))
         if len(others) and np.abs(others - point).max(axis=1, initial=0).min() < APART:
             point += 2 * APART * rng.normal(size=space.dims)
-            event["trials"][index] = space.decode(1 - np.abs(1 - np.abs(point)))  # reflected
+            event["trials"][index] = space.decode(reflected(point))
     if space.size < math.inf:
         _replace_repeats(history, event, 0)
-
-
-def is_exhausted(history: History, method: Method) -> bool:
-    """Whether another trial could only repeat a reading that has no noise."""
-    return untried(history, method) <= 0
 
 
 def untried(history: History, method: Method) -> float:

@@ -145,6 +145,10 @@ class History:
         rounds = np.array([row.round for row in rows], dtype=int)
         return Table(np.array(ids, dtype=int), rounds, self.points(ids), readings)
 
+    def rounds_read(self) -> int:
+        """How many rounds have readings; a retracted one has none."""
+        return len({row.round for row in self.observations if row.readings} - {NO_ROUND})
+
     def tried(self) -> Counter[Hashable]:
         """How many trials, other than abandoned ones, have each of the space's own keys."""
         for trial in self.trials[self._counted :]:

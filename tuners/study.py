@@ -262,7 +262,8 @@ class Study:
     def exhausted(self) -> bool:
         """Whether every point of a finite space has been tried, with no sign of noise."""
         history = self.history
-        return history.space.size < float("inf") and asking.is_exhausted(history, self.method)
+        # Size first: reading a study must not need a method of the user's own.
+        return history.space.size < float("inf") and asking.untried(history, self.method) <= 0
 
     @property
     def method(self) -> Method:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tuners.goals import Goals, Guardrail
-from tuners.history import NO_ROUND, History
+from tuners.history import History
 from tuners.parameters import Choice, Parameter, Simplex
 from tuners.space import Params, Space, flatten
 
@@ -104,8 +104,8 @@ def tally(history: History) -> str:
     text = counted(len(history.trials), "trial")
     if states.keys() - {"done"}:
         text += f" ({', '.join(f'{count:,} {state}' for state, count in states.items())})"
-    rounds = {row.round for row in history.observations if row.readings} - {NO_ROUND}
-    return f"{text} in {counted(len(rounds), 'round')}" if rounds else text
+    rounds = history.rounds_read()
+    return f"{text} in {counted(rounds, 'round')}" if rounds else text
 
 
 def _range(parameter: Parameter) -> str:

@@ -27,7 +27,7 @@ def status(path: StudyPath, as_json: AsJson = False, name: Name = None) -> None:
     study = open_study(path, name)
     history = study.history
     states = Counter(trial.state for trial in history.trials)
-    rounds = len({row.round for row in history.observations if row.round >= 0 and row.readings})
+    rounds = history.rounds_read()
     pending = [
         {
             "trial": trial.id,

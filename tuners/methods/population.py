@@ -17,6 +17,7 @@ from numpy.random import Generator
 
 from bayesopt.arrays import Array, Indices
 from bayesopt.numerics import numerics
+from bayesopt.region import reflected
 from tuners.axes import ChoiceAxis
 from tuners.checking import finite, whole
 from tuners.history import History, Memo
@@ -165,7 +166,7 @@ def _within_bounds(points: Array) -> Array:
     then be one and the same trial, so those after the first are mirrored back inside."""
     cornered = np.flatnonzero((np.abs(points - 0.5) >= 0.5).all(axis=1))[1:]
     if len(cornered):
-        points[cornered] = 1 - np.abs(1 - np.abs(points[cornered]))
+        points[cornered] = reflected(points[cornered])
     return points.clip(0, 1)
 
 

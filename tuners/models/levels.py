@@ -21,6 +21,9 @@ class Level(NamedTuple):
     def gives_percentages(self) -> bool:
         return abs(self.mean) > 2 * self.error
 
+    def lifted(self, percent: float) -> float:
+        return self.mean + abs(self.mean) * percent / 100
+
 
 def usable_rows(table: Table, column: Column) -> Indices:
     """The rows with a reading, less any of the control that is far from both its other rounds and

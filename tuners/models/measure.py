@@ -62,7 +62,7 @@ class Measure:
     def bound(self, rail: Guardrail) -> float:
         level = self.model.level
         if rail.relative and level and not self.percent:
-            return level.mean + abs(level.mean) * rail.bound / 100
+            return level.lifted(rail.bound)
         return rail.bound if rail.relative else float(self.shown(np.array(rail.bound)))
 
     @numerics()

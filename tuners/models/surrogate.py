@@ -152,14 +152,14 @@ class Surrogate:
         if model.level:
             _, column = levels.levelled(table, column)
             if rail.relative:
-                bound = model.level.mean + abs(model.level.mean) * rail.bound / 100
+                bound = model.level.lifted(rail.bound)
         eased = bounds.eased_bound(table, column, bound, rail.sign)
         return rows, column, eased, eased != bound
 
     def _ruined(self) -> Mask:
         """The goal's values that fell off a cliff, which in a campaign is as bad as a failure."""
-        assert self.goal
-        return np.asarray(self.goal.gp.data.values < scaling.floor(self.goal.warp))
+        goal = self.known_goal
+        return np.asarray(goal.gp.data.values < scaling.floor(goal.warp))
 
     @cached_property
     def _success(self) -> Constraint | None:
