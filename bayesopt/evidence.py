@@ -11,7 +11,7 @@ from scipy.special import logsumexp
 
 from bayesopt.arrays import Array
 from bayesopt.gp import Data
-from bayesopt.kernels import Kernel
+from bayesopt.gp.kernels import Kernel
 
 SIGNALS = np.geomspace(0.3, 3e3, 17)  # the variance of f over that of the noise, all equally likely
 INFLATIONS = np.geomspace(1, 1e4, 41)  # the true noise variance over the stated one

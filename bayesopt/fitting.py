@@ -9,9 +9,9 @@ from scipy.linalg.lapack import dpotri, dpotrs
 from bayesopt.arrays import Array, Indices
 from bayesopt.descent import descend
 from bayesopt.gp import GP, Data, Noise, cholesky
-from bayesopt.kernels import CENTRED, Frame, Kernel, Shape, affine, matern52, squared_distances
+from bayesopt.gp.kernels import CENTRED, Frame, Kernel, Shape, affine, matern52, squared_distances
+from bayesopt.gp.trends import Trend, flat, plus
 from bayesopt.numerics import numerics
-from bayesopt.trends import Trend, flat, plus
 
 REACH = 4.0  # the search stays within this many prior standard deviations
 MOST_ROWS = 200  # hyperparameters settle long before the posterior does, and a step costs n^3

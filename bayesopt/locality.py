@@ -10,7 +10,7 @@ import numpy as np
 
 from bayesopt.arrays import Array, Indices, Mask
 from bayesopt.gp import GP
-from bayesopt.kernels import Frame
+from bayesopt.gp.kernels import Frame
 from bayesopt.region import Region
 
 STRETCH = 0.2  # an axis is stretched by its steepness to this power: 1/2 would overdo it

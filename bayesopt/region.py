@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from bayesopt.arrays import Array, Mask
-from bayesopt.kernels import squared_distances
+from bayesopt.gp.kernels import squared_distances
 
 MOVED = 12  # in many dimensions, a step in all of them at once is almost never an improvement
 

@@ -10,7 +10,7 @@ import time
 import numpy as np
 
 from tuners import Choice, Float, Int, Simplex, Study, TunerError
-from tuners.study_file import parse_study_file
+from tuners.core.study_file import parse_study_file
 
 MOST_BYTES, MOST_SECONDS = 3 * 2**30, 120
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from tuners import Study, cli
-from tuners.study_file import parse_study_file
+from tuners.core.study_file import parse_study_file
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

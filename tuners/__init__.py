@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from tuners.advice.prediction import Interval, Prediction
     from tuners.advice.verdict import Recommendation
+    from tuners.core.history import Trial
+    from tuners.core.readings import Rate, Round
     from tuners.errors import TunerError
-    from tuners.history import Trial
-    from tuners.parameters import Choice, Float, Int, Simplex
-    from tuners.readings import Rate, Round
+    from tuners.space.parameters import Choice, Float, Int, Simplex
     from tuners.study import Study
 
 __all__ = [
@@ -29,7 +29,7 @@ __all__ = [
 
 # Loaded on first use, so that `tuners --help` does not wait for NumPy and SciPy.
 _HOMES = (
-    *("errors", "parameters", "readings", "history"),
+    *("errors", "space.parameters", "core.readings", "core.history"),
     *("advice.prediction", "advice.verdict", "study"),
 )
 _PACKAGES = ("ab", "benchmarks", "fusion", "integrations", "methods", "plots", "report")

@@ -7,7 +7,7 @@ from scipy.stats import chi2
 
 from tuners import TunerError
 from tuners.ab import findings, tell_table
-from tuners.ab.scatter import Scatter
+from tuners.advice.scatter import Scatter
 
 SPLIT = {"control": 0.6, "bucket": 0.1}
 
@@ -114,5 +114,5 @@ def test_the_chance_of_a_scatter_is_never_understated(freedom, ratio):
 
 
 def test_the_checks_do_not_load_arrow():
-    code = "import sys, tuners.ab.checks; sys.exit('pyarrow' in sys.modules)"
+    code = "import sys, tuners.advice.checks; sys.exit('pyarrow' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

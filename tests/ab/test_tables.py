@@ -17,7 +17,7 @@ from typer.testing import CliRunner
 from tuners import Rate, TunerError
 from tuners.ab import tell_table
 from tuners.cli import app
-from tuners.files import in_time_order, read_table
+from tuners.tables import in_time_order, read_table
 
 CLEAN = """round,trial,metric,mean,se
 day-1,control,watch_time,1312.4,3.9

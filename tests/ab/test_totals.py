@@ -6,7 +6,7 @@ import pytest
 
 from tuners import Rate, TunerError
 from tuners.ab import tell_table
-from tuners.ab.periods import stored_periods
+from tuners.core.periods import stored_periods
 
 SUMS = ["users", "sum", "sum_squares"]
 

@@ -11,7 +11,7 @@ from scipy.special import expit, logit
 from statsmodels.genmod import api as glm
 from typer.testing import CliRunner
 
-from bayesopt import arms
+from bayesopt import bandits as arms
 from bayesopt.samplers import SAMPLERS, exact
 from tuners import Choice, Float, Int, Rate, Study, TunerError
 from tuners.advice.allocation import best_arm, standings

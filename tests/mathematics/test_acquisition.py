@@ -10,21 +10,21 @@ from scipy.optimize import approx_fprime
 from scipy.spatial.distance import pdist
 from scipy.stats import norm
 
-from bayesopt.acquisition import (
+from bayesopt.acquisition.information import directed_batch
+from bayesopt.acquisition.scores import (
     Constraint,
     Problem,
     expected_improvement,
     log_improvement,
     upper_confidence_bound,
 )
+from bayesopt.acquisition.thompson import thompson_batch
 from bayesopt.gp import GP, Data
-from bayesopt.information import directed_batch
-from bayesopt.kernels import Kernel
+from bayesopt.gp.kernels import Kernel
 from bayesopt.locality import neighbourhood, updated_steepness
 from bayesopt.maximize import maximize, maximize_batch
 from bayesopt.numerics import numerics
 from bayesopt.region import Region
-from bayesopt.thompson import thompson_batch
 
 POINTS = np.random.default_rng(0).random((20, 2))
 NOTHING, SQUARE = np.empty((0, 2)), Region.cube(2)

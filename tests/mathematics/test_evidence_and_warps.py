@@ -7,7 +7,7 @@ from scipy.stats import multivariate_normal
 
 from bayesopt import evidence
 from bayesopt.gp import Data
-from bayesopt.kernels import Kernel
+from bayesopt.gp.kernels import Kernel
 from bayesopt.warping import LogGap, LogOdds, Tamed
 
 

@@ -10,11 +10,11 @@ from scipy.optimize import approx_fprime
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, DotProduct, Matern
 
+from bayesopt.acquisition.thompson import draw
 from bayesopt.fitting import LogNormal, Posterior, Priors, fit, guided, without_outliers
 from bayesopt.gp import GP, Data, Noise, cholesky
-from bayesopt.kernels import Frame, Kernel, matern52, rbf, squared_distances
-from bayesopt.thompson import draw
-from bayesopt.trends import dome
+from bayesopt.gp.kernels import Frame, Kernel, matern52, rbf, squared_distances
+from bayesopt.gp.trends import dome
 
 RNG = np.random.default_rng(0)
 POINTS, QUERIES = RNG.random((25, 3)), RNG.random((7, 3))

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
-from tuners import Choice, Float, Int, Rate, Simplex, Study, TunerError, asking
+from tuners import Choice, Float, Int, Rate, Simplex, Study, TunerError
 from tuners.methods import CEM, GA, PSO
 from tuners.methods.ranking import rank
+from tuners.study import asking
 
 CUBE = {name: Float(0, 1) for name in "abcd"}
 CONTROL = dict.fromkeys(CUBE, 0.45)

@@ -1,7 +1,7 @@
 import pytest
 
 from tuners import Float, Study
-from tuners.wording import chance, estimate
+from tuners.advice.wording import chance, estimate
 
 
 def test_a_study_describes_itself(studies):

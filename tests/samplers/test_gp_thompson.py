@@ -5,12 +5,12 @@ import pytest
 from scipy import stats
 from scipy.special import expit
 
+from bayesopt.acquisition.thompson import draw
 from bayesopt.gp import GP, Counts, Data, Noise
-from bayesopt.kernels import Kernel
+from bayesopt.gp.kernels import Kernel
 from bayesopt.likelihoods import Binomial
 from bayesopt.samplers import SAMPLERS, laplace
 from bayesopt.samplers.mode import find_mode
-from bayesopt.thompson import draw
 from tuners import Float, Rate, Study
 from tuners.methods import Thompson
 

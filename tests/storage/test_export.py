@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 
 from tuners import Choice, Float, Int, Rate, Round, Simplex, Study, TunerError
 from tuners.cli import app
-from tuners.history import _HANDLERS
+from tuners.core.history import _HANDLERS
 from tuners.storage.event_checks import _CHECKS
 
 SPACE = {"w": Float(0, 3), "net": Choice([(64, 32), None]), "mix": Simplex(["a", "b"])}

@@ -8,7 +8,7 @@ import pytest
 from stored.record import contents
 
 from tuners import Study
-from tuners.history import _HANDLERS
+from tuners.core.history import _HANDLERS
 from tuners.storage.journal import FORMAT
 
 HERE = Path(__file__).parent

@@ -5,8 +5,8 @@ from functools import reduce
 import pytest
 from studies import CONTROL, study_of
 
-from tuners import Choice, Float, Int, Simplex, TunerError, telling
-from tuners.study_file import parse_study_file, read_study_file
+from tuners import Choice, Float, Int, Simplex, TunerError
+from tuners.core.study_file import parse_study_file, read_study_file
 
 
 def nested(depth):
@@ -56,7 +56,7 @@ def test_metrics_count_over_the_whole_study():
 
 
 def test_a_full_study_takes_results_but_no_more_trials(monkeypatch):
-    monkeypatch.setattr(telling, "MOST_TRIALS", 3)
+    monkeypatch.setattr("tuners.core.history.MOST_TRIALS", 3)
     study = study_of()
     study.ask(3)
     for attempt in (study.ask, lambda: study.add(CONTROL)):

@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tuners import Choice, Float, Int, Simplex, Study, TunerError
-from tuners.goals import Guardrail
+from tuners.core.goals import Guardrail
+from tuners.core.study_file import KEYS, parse_study_file
 from tuners.space import Space
-from tuners.study_file import KEYS, parse_study_file
 
 seeded = settings(derandomize=True, deadline=None, max_examples=150, database=None)
 

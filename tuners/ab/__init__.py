@@ -3,12 +3,19 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from tuners.ab.checks import Finding, findings
+from tuners.advice.checks import check
+from tuners.advice.finding import Finding
 
 if TYPE_CHECKING:
     from tuners.ab.telling import Told, tell_table
+    from tuners.study import Study
 
 __all__ = ["Finding", "Told", "findings", "tell_table"]
+
+
+def findings(study: "Study") -> list[Finding]:
+    """What is wrong with the rounds told so far, the most urgent first."""
+    return check(study.history)
 
 
 def __getattr__(name: str) -> Any:

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from tuners.ab.names import SPREADS, Names
 from tuners.ab.rows import COUNTS, Buckets, Figures
+from tuners.core.history import CONTROL, History
+from tuners.core.readings import Rate, Reading
 from tuners.errors import TunerError
-from tuners.history import CONTROL, History
-from tuners.readings import Rate, Reading
 
 _ROUNDING = 1e-6  # how far below zero, relatively, rounded sums may push a variance
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from tuners.checking import finite
+from tuners.core.history import CONTROL
 from tuners.errors import TunerError, unknown
-from tuners.files import key
-from tuners.history import CONTROL
+from tuners.tables import key
 
 # Our name for each column, then the others that it goes by. The earliest in the table wins.
 ROLES = {

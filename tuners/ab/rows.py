@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from tuners.ab.names import FIELDS, SPREADS, Names, Slot
+from tuners.core.history import CONTROL, History
 from tuners.errors import TunerError
-from tuners.files import Table, in_time_order
-from tuners.history import CONTROL, History
+from tuners.tables import Table, in_time_order
 
 MAX_READINGS = 200_000
 COUNTS = {"users", "count", "trials"}

@@ -8,17 +8,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tuners.ab import totals, vetting
-from tuners.ab.checks import Finding, findings
 from tuners.ab.forms import estimates
 from tuners.ab.names import Names
-from tuners.ab.periods import Period, stored_periods
 from tuners.ab.rows import MAX_READINGS, Buckets, gather
+from tuners.advice.checks import check
+from tuners.advice.finding import Finding
 from tuners.checking import mapping
+from tuners.core.history import NO_ROUND, History
+from tuners.core.periods import Period, stored_periods
+from tuners.core.readings import Rate, Reading, summarise
 from tuners.errors import TunerError
-from tuners.files import Source, Table, read_table
-from tuners.history import NO_ROUND, History
-from tuners.readings import Rate, Reading, summarise
-from tuners.telling import check_label
+from tuners.study.telling import check_label
+from tuners.tables import Source, Table, read_table
 
 if TYPE_CHECKING:
     from tuners.study import Study
@@ -178,4 +179,4 @@ def _same(old: Reading, new: Reading) -> bool:
 
 def _findings(study: "Study", periods: list[Period]) -> list[Finding]:
     labels = {None, *(period.label for period in periods)}
-    return [finding for finding in findings(study) if finding.round in labels]
+    return [finding for finding in check(study.history) if finding.round in labels]

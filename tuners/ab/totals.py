@@ -6,11 +6,11 @@ from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 
-from tuners.ab.periods import Period, bucket_name
-from tuners.ab.scatter import Scatter
+from tuners.advice.scatter import Scatter
+from tuners.core.history import CONTROL
+from tuners.core.periods import Period, bucket_name
+from tuners.core.readings import Rate, Reading, summarise
 from tuners.errors import TunerError
-from tuners.history import CONTROL
-from tuners.readings import Rate, Reading, summarise
 
 SUSPECT_GROWTH = 1.5  # in every bucket, with no fall on the way
 SUSPECT_CHANCE = 1e-3  # of independent rounds agreeing so closely

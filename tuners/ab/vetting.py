@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 
 from tuners.ab import totals
-from tuners.ab.checks import Finding, split_mismatch
 from tuners.ab.names import Names, Slot
-from tuners.ab.periods import Period, bucket_name
+from tuners.advice.finding import Finding
+from tuners.advice.split import split_mismatch
+from tuners.core.history import CONTROL, History
+from tuners.core.periods import Period, bucket_name
 from tuners.errors import TunerError
-from tuners.files import Table, key
-from tuners.history import CONTROL, History
+from tuners.tables import Table, key
 
 LOOK_BACK = 30  # rounds, when asking whether they are running totals
 

@@ -5,18 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
+from bayesopt.acquisition.thompson import draw_worlds
 from bayesopt.arrays import Array
 from bayesopt.numerics import numerics
 from bayesopt.samplers import exact
-from bayesopt.thompson import draw_worlds
+from tuners.advice.wording import Listing
 from tuners.checking import finite
+from tuners.core.history import CONTROL, History
 from tuners.errors import TunerError
-from tuners.history import CONTROL, History
-from tuners.models.arms import MOST_ARMS, Arms, Worlds
+from tuners.models.bandit import MOST_ARMS, Arms, Worlds
 from tuners.models.measure import Measure
 from tuners.models.surrogate import Surrogate
 from tuners.space import Params, flatten
-from tuners.wording import Listing
 
 DRAWS, MOST_ENTRIES = 20_000, 4_000_000
 BREACH = 0.01  # an arm less likely than this to hold its guardrails gets no traffic

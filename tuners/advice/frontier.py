@@ -9,12 +9,12 @@ import numpy as np
 from bayesopt.acquisition import Problem
 from bayesopt.arrays import Array, Indices
 from bayesopt.numerics import numerics
-from tuners import wording
+from tuners.advice import wording
 from tuners.advice.incumbent import SAFE
 from tuners.advice.prediction import Interval
 from tuners.checking import whole
+from tuners.core.history import CONTROL, History
 from tuners.errors import TunerError
-from tuners.history import CONTROL, History
 from tuners.models.measure import Measure
 from tuners.models.regions import whole_region
 from tuners.models.surrogate import Surrogate

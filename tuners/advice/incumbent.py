@@ -11,12 +11,12 @@ from bayesopt.arrays import Array, Mask
 from bayesopt.numerics import numerics
 from bayesopt.region import nearest
 from tuners.advice.allocation import best_arm, is_bandit
+from tuners.core.history import CONTROL, History
+from tuners.core.readings import summarise
 from tuners.errors import TunerError
-from tuners.history import CONTROL, History
 from tuners.models.regions import weights_region, whole_region
 from tuners.models.results import best_row, goal_column
 from tuners.models.surrogate import SAME, Surrogate
-from tuners.readings import summarise
 from tuners.space import Params
 
 SURE = 0.975  # of a win: it takes a Bayes factor of 39, which at most 1 A/A test in 39 ever reaches

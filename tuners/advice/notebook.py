@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from jinja2 import Template
 from markupsafe import Markup
 
-from tuners import wording
+from tuners.advice import wording
 from tuners.advice.prediction import Prediction
 from tuners.advice.verdict import Recommendation, recommend
+from tuners.advice.wording import Listing
+from tuners.core.history import History
 from tuners.errors import TunerError
-from tuners.history import History
-from tuners.wording import Listing
 
 _TABLE = Template(
     "<table><thead><tr>{% for title in header %}<th>{{ title }}</th>{% endfor %}</tr></thead>"

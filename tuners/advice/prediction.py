@@ -8,13 +8,13 @@ from scipy.special import ndtr
 
 from bayesopt.arrays import Array
 from bayesopt.numerics import numerics
-from tuners import wording
+from tuners.advice import wording
+from tuners.core.goals import Guardrail
+from tuners.core.history import History
+from tuners.core.readings import summarise
 from tuners.errors import TunerError
-from tuners.goals import Guardrail
-from tuners.history import History
 from tuners.models.model import Model
 from tuners.models.surrogate import Surrogate
-from tuners.readings import summarise
 from tuners.space import Params
 
 NEGLIGIBLE = 1e-3  # noise, as a share of a metric's variance

@@ -16,10 +16,10 @@ from tuners.advice.incumbent import (
     may_be_unserved,
 )
 from tuners.advice.prediction import Prediction, predict
-from tuners.history import History
+from tuners.core.history import History
+from tuners.core.readings import Rate
 from tuners.models.regions import whole_region
 from tuners.models.surrogate import Surrogate
-from tuners.readings import Rate
 from tuners.space import Params
 
 Verdict: TypeAlias = Literal["ship", "confirm", "continue", "keep control"]

@@ -10,7 +10,7 @@ from bayesopt.arrays import Array
 from bayesopt.numerics import numerics
 from tuners.advice.incumbent import SAFE
 from tuners.advice.prediction import Interval
-from tuners.history import History, Table, Trial
+from tuners.core.history import History, Table, Trial
 from tuners.models.measure import Measure
 from tuners.models.surrogate import Surrogate
 from tuners.space import Params

@@ -6,11 +6,11 @@ import numpy as np
 
 from bayesopt.numerics import numerics
 from tuners.advice.prediction import Interval
+from tuners.core.flat import round_name
+from tuners.core.history import CONTROL
+from tuners.core.readings import Z90
 from tuners.errors import TunerError
-from tuners.flat import round_name
-from tuners.history import CONTROL
 from tuners.models.measure import Measure
-from tuners.readings import Z90
 from tuners.study import Study
 
 

@@ -9,12 +9,12 @@ import numpy as np
 from bayesopt.arrays import Array, Mask
 from bayesopt.numerics import numerics
 from tuners.analysis.arms import BREAKS, safety_at
-from tuners.axes import ChoiceAxis, SimplexAxis
-from tuners.history import History
+from tuners.core.history import History
 from tuners.models.measure import Measure
 from tuners.models.regions import whole_region
 from tuners.models.surrogate import Surrogate
 from tuners.space import Params, flatten
+from tuners.space.axes import ChoiceAxis, SimplexAxis
 from tuners.study import Study
 
 STEPS = 41

@@ -8,8 +8,8 @@ from bayesopt.arrays import Array, Indices, Mask
 from bayesopt.numerics import numerics
 from tuners.advice.incumbent import SAFE
 from tuners.analysis.arms import BREAKS, safety_of, values_of
-from tuners.flat import round_name
-from tuners.history import CONTROL
+from tuners.core.flat import round_name
+from tuners.core.history import CONTROL
 from tuners.models.measure import Measure
 from tuners.study import Study
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from bayesopt.arrays import Array, Mask
 from bayesopt.numerics import numerics
+from tuners.core.readings import Z90
 from tuners.errors import TunerError
 from tuners.models.measure import Measure
-from tuners.readings import Z90
 from tuners.study import Study
 
 FEWEST = 5

@@ -15,14 +15,14 @@ import numpy as np
 from scipy.special import bdtr
 
 from bayesopt.arrays import Array
-from tuners.asking import MOST_AT_ONCE
 from tuners.benchmarks.functions import FUNCTIONS, Function, function
 from tuners.benchmarks.playing import FEED_BUCKETS, Match, Run
 from tuners.checking import whole
+from tuners.core.history import MOST_TRIALS
 from tuners.errors import TunerError, unknown
 from tuners.methods import METHODS, Method, describe, resolve
 from tuners.progress import showing
-from tuners.telling import MOST_TRIALS
+from tuners.study.asking import MOST_AT_ONCE
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -144,7 +144,7 @@ def _summarise(runs: Sequence[Run]) -> Summary:
 def _play_all(matches: Sequence[Match], workers: int | None) -> Iterator[tuple[int, Run]]:
     import loky  # not at the top, since every plot and report imports this package
 
-    from tuners.running.pools import THREAD_LIMITS
+    from tuners.parallel.pools import THREAD_LIMITS
 
     workers = min(workers or loky.cpu_count(), len(matches))
     if workers == 1:

@@ -10,9 +10,9 @@ from scipy.special import expit
 
 from bayesopt.arrays import Array
 from tuners.checking import finite, whole
-from tuners.history import Trial
-from tuners.parameters import Float
+from tuners.core.history import Trial
 from tuners.space import Params
+from tuners.space.parameters import Float
 
 TASKS = ("watch", "like", "share", "comment", "follow", "finish")
 METRICS = {"watch_time": 1300.0, "likes": 4.2, "shares": 0.6}  # per user and day, under control

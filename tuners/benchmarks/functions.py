@@ -19,8 +19,8 @@ from bayesopt.arrays import Array
 from tuners.benchmarks import formulas
 from tuners.checking import finite, whole
 from tuners.errors import TunerError, unknown
-from tuners.parameters import Float
 from tuners.space import Params
+from tuners.space.parameters import Float
 
 Formula: TypeAlias = Callable[[Array], Array]
 

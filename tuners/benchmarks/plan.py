@@ -10,9 +10,9 @@ import numpy as np
 
 from tuners.checking import finite, whole
 from tuners.errors import TunerError
-from tuners.parameters import Float
 from tuners.progress import tracked
 from tuners.space import Params
+from tuners.space.parameters import Float
 from tuners.study import Study
 
 DRIFT = 2.0  # percent: the daily swing that all buckets share

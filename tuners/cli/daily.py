@@ -19,7 +19,7 @@ from tuners.cli.shared import (
 
 if TYPE_CHECKING:
     from tuners.advice.verdict import Recommendation
-    from tuners.history import History
+    from tuners.core.history import History
 
 TrialId = Annotated[int, typer.Argument(metavar="TRIAL", help="The trial's id.")]
 
@@ -97,7 +97,7 @@ def retract(
 
 
 def print_recommendation(history: "History", best: "Recommendation") -> None:
-    from tuners.wording import metric_listing, parameter_listing
+    from tuners.advice.wording import metric_listing, parameter_listing
 
     say(f"Verdict: {best.verdict}. {best.reason}\n")
     print_table(*parameter_listing({"recommended": best.params, "control": history.space.control}))

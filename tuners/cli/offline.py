@@ -15,7 +15,7 @@ from tuners.errors import TunerError, unknown
 
 if TYPE_CHECKING:
     from tuners.fusion import Formula, Offline
-    from tuners.parameters import Float
+    from tuners.space.parameters import Float
 
 Texts = list[str] | None
 
@@ -71,8 +71,8 @@ def offline(
     as_json: AsJson = False,
 ) -> None:
     """Tune a formula's weights on a scored log, and test them on held-out users or days."""
+    from tuners.core.goals import Goals
     from tuners.fusion.offline import online_names, tune_offline
-    from tuners.goals import Goals
 
     goal = _numbers([each if "=" in each else f"{each}=1" for each in maximize], "--maximize")
     names = pairs(online or [], "--online")
@@ -124,7 +124,7 @@ def _numbers(options: list[str], flag: str) -> dict[str, float]:
 
 
 def _range(text: str) -> "Float":
-    from tuners.parameters import Float
+    from tuners.space.parameters import Float
 
     try:
         low, high = map(float, text.split(":"))
@@ -136,8 +136,8 @@ def _range(text: str) -> "Float":
 
 
 def _formula(text: str, weights: dict[str, float]) -> "Formula":
-    from tuners.files import key
     from tuners.fusion.formulas import BUILT_IN, expression
+    from tuners.tables import key
 
     if key(text) in BUILT_IN:
         return BUILT_IN[key(text)](weights)
@@ -147,7 +147,7 @@ def _formula(text: str, weights: dict[str, float]) -> "Formula":
 
 
 def _print_result(result: "Offline") -> None:
-    from tuners.wording import estimate
+    from tuners.advice.wording import estimate
 
     formula, ranges = result.formula, result.study.history.space.parameters
     say(f"Score: {formula.text}\nTuned on {result.parts[0]}.\nHeld out {result.parts[1]}.\n")

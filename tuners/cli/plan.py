@@ -32,8 +32,8 @@ def plan(
     as_json: AsJson = False,
 ) -> None:
     """Simulate what lift a number of buckets and days can find, before spending any traffic."""
+    from tuners.advice.wording import counted, estimate
     from tuners.benchmarks import plan as planning
-    from tuners.wording import counted, estimate
 
     setting = planning.Setting(weights, users, noise, guardrails, tolerance, control_share)
     outlooks = planning.plan(

@@ -39,7 +39,7 @@ def update(file: StudyFile, path: StudyPath, name: Name = None, prior: Prior = N
 
 def _read(file: Path, prior: Path | None) -> tuple[dict[str, Any], dict[str, Any]]:
     from tuners.cli.transfer import read_json
-    from tuners.study_file import read_study_file
+    from tuners.core.study_file import read_study_file
 
     settings, previously = read_study_file(file)
     return settings | ({"prior": read_json(prior)} if prior else {}), previously

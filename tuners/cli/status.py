@@ -22,7 +22,7 @@ MOST_SHOWN = 20
 
 def status(path: StudyPath, as_json: AsJson = False, name: Name = None) -> None:
     """Show where a study stands, what is pending, and anything wrong with its data."""
-    from tuners.ab.checks import findings
+    from tuners.ab import findings
 
     study = open_study(path, name)
     history = study.history

@@ -20,7 +20,7 @@ from tuners.cli.shared import (
 from tuners.errors import TunerError
 
 if TYPE_CHECKING:
-    from tuners.ab.periods import Period
+    from tuners.core.periods import Period
 
 
 def tell(
@@ -107,7 +107,7 @@ def _span(periods: "list[Period]") -> str:
 
 def _print_round(period: "Period", metrics: list[str]) -> None:
     """The readings as they were understood, so that a misread table shows at once."""
-    from tuners.readings import summarise
+    from tuners.core.readings import summarise
 
     def cell(bucket: int, metric: str) -> str:
         if metric not in period.readings[bucket]:

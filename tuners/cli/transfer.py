@@ -32,7 +32,7 @@ def export(
     name: Name = None,
 ) -> None:
     """Write a study out: whole, as JSON, or its trials and readings as CSV."""
-    from tuners.flat import records
+    from tuners.core.flat import records
     from tuners.storage.journal import serialise
 
     study, content = open_study(path, name), io.StringIO()

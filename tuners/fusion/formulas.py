@@ -14,7 +14,7 @@ from tuners.checking import finite, mapping, only_keys, text
 from tuners.errors import TunerError, unknown
 from tuners.fusion.arithmetic import Expression
 from tuners.fusion.ranking import Groups, ranks
-from tuners.parameters import Float
+from tuners.space.parameters import Float
 
 Columns: TypeAlias = Mapping[str, Array]
 Weights: TypeAlias = Mapping[str, float]

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from bayesopt.arrays import Indices, Mask
 from tuners.checking import finite
 from tuners.errors import TunerError
-from tuners.files import Source, Table, in_time_order, read_table
 from tuners.fusion.ranking import Groups
+from tuners.tables import Source, Table, in_time_order, read_table
 
 MAX_ROWS = 100_000_000
 

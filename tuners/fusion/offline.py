@@ -7,16 +7,16 @@ from typing import Any, Literal
 
 from tuners.advice.prediction import Interval
 from tuners.checking import only_keys, whole
+from tuners.core.goals import Goals, Guardrail
 from tuners.errors import TunerError
-from tuners.files import Source
 from tuners.fusion.formulas import Formula
 from tuners.fusion.log import Log, read_log
 from tuners.fusion.scorer import Change, Scorer, label_of, percent_lift
-from tuners.goals import Goals, Guardrail
 from tuners.methods import Method
-from tuners.parameters import Float, Int, parameter_to_json
 from tuners.space import Params, Space
-from tuners.study import Goal, Study
+from tuners.space.parameters import Float, Int, parameter_to_json
+from tuners.study.study import Goal, Study
+from tuners.tables import Source
 
 
 @dataclass(frozen=True)

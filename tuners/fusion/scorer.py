@@ -10,13 +10,13 @@ import numpy as np
 
 from bayesopt.arrays import Array
 from tuners.advice.prediction import Interval
+from tuners.core.readings import Z90
 from tuners.errors import TunerError, unknown
-from tuners.files import key
 from tuners.fusion.formulas import Formula, Weights
 from tuners.fusion.log import Log
 from tuners.fusion.measures import Auc, Gauc, Measure, Ndcg, Pairwise
 from tuners.fusion.ranking import Order
-from tuners.readings import Z90
+from tuners.tables import key
 
 _METRIC = re.compile(r"(auc|gauc|pairwise|ndcg(?:@(\d{1,9}))?) ?: ?(.+)", re.IGNORECASE)
 _KINDS: dict[str, type[Auc | Gauc | Pairwise]] = {"auc": Auc, "gauc": Gauc, "pairwise": Pairwise}

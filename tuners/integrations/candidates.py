@@ -8,12 +8,11 @@ import numpy as np
 from scipy.stats import rankdata
 from sklearn.base import clone
 
-from tuners import asking
 from tuners.checking import mapping
 from tuners.errors import TunerError
 from tuners.integrations.distributions import to_range
-from tuners.parameters import Choice
-from tuners.study import Study
+from tuners.space.parameters import Choice
+from tuners.study import Study, asking
 
 
 @dataclass

@@ -8,7 +8,7 @@ import numpy as np
 
 from tuners.errors import TunerError
 from tuners.integrations.labels import Labels
-from tuners.parameters import Float, Int, Parameter
+from tuners.space.parameters import Float, Int, Parameter
 
 TAIL = 0.001  # the probability left out at each end of a distribution that is searched by quantile
 PRIORS = ("uniform", "log-uniform")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tuners.errors import TunerError
-from tuners.parameters import Choice
+from tuners.space.parameters import Choice
 
 
 class Labels:

@@ -19,11 +19,11 @@ from optuna.distributions import (
 )
 from optuna.trial import FrozenTrial, TrialState
 
+from tuners.core.history import Trial
 from tuners.errors import TunerError
-from tuners.history import Trial
 from tuners.integrations.labels import Labels
-from tuners.parameters import Float, Int, Parameter
 from tuners.space import Params
+from tuners.space.parameters import Float, Int, Parameter
 from tuners.study import Study
 
 Ranges: TypeAlias = dict[str, BaseDistribution]

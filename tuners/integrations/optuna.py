@@ -10,7 +10,7 @@ from tuners import methods
 from tuners.checking import whole
 from tuners.errors import TunerError, missing_extra
 from tuners.space import Space
-from tuners.study import Location, Study
+from tuners.study.study import Location, Study
 
 try:
     import optuna

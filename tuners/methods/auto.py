@@ -6,7 +6,7 @@ from numpy.random import Generator
 
 from bayesopt.arrays import Array
 from tuners.advice.allocation import is_bandit
-from tuners.history import History, Memo
+from tuners.core.history import History, Memo
 from tuners.methods.bandit import Bandit
 from tuners.methods.ei import EI
 from tuners.methods.ids import IDS

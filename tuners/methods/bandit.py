@@ -14,8 +14,8 @@ from numpy.random import Generator
 from bayesopt.arrays import Array
 from bayesopt.samplers import SAMPLERS
 from tuners.checking import finite, only_keys
-from tuners.history import History, Memo
-from tuners.models.arms import Arms
+from tuners.core.history import History, Memo
+from tuners.models.bandit import Arms
 
 
 @dataclass(frozen=True)

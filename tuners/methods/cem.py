@@ -22,7 +22,7 @@ from numpy.random import Generator
 
 from bayesopt.arrays import Array
 from tuners.checking import only_keys
-from tuners.history import History, Memo
+from tuners.core.history import History, Memo
 from tuners.methods.population import Population, positions
 from tuners.methods.ranking import Ranking
 from tuners.models.regions import whole_region

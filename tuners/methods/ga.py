@@ -20,7 +20,7 @@ from numpy.random import Generator
 
 from bayesopt.arrays import Array, Mask
 from tuners.checking import only_keys
-from tuners.history import History, Memo
+from tuners.core.history import History, Memo
 from tuners.methods.population import Population, members, positions, two_ranks
 from tuners.methods.ranking import Ranking
 

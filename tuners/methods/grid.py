@@ -9,10 +9,10 @@ import numpy as np
 from numpy.random import Generator
 
 from bayesopt.arrays import Array
-from tuners.axes import Axis, ChoiceAxis, RangeAxis, SimplexAxis
 from tuners.checking import whole
-from tuners.history import History, Memo
+from tuners.core.history import History, Memo
 from tuners.space import Params, Space
+from tuners.space.axes import Axis, ChoiceAxis, RangeAxis, SimplexAxis
 
 PATIENCE = 10_000  # repeats in one ask; a range only a few floats wide has no finer grid
 

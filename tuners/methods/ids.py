@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from numpy.random import Generator
 
+from bayesopt.acquisition.information import directed_batch
 from bayesopt.arrays import Array
-from bayesopt.information import directed_batch
 from tuners.methods.model_based import ModelBased, Step
 
 CANDIDATES = 200

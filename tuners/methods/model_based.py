@@ -14,7 +14,7 @@ from bayesopt.numerics import numerics
 from bayesopt.region import Region, nearest
 from tuners.advice.incumbent import peak
 from tuners.checking import whole
-from tuners.history import History, Memo
+from tuners.core.history import History, Memo
 from tuners.methods.opening import first_points
 from tuners.models.model import BENDS, SEARCH
 from tuners.models.regions import weights_region, whole_region

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from bayesopt.arrays import Array
-from tuners.history import History
+from tuners.core.history import History
 from tuners.models.regions import weights_region, whole_region
 
 FIRST_SPREAD = 0.11  # of the first buckets around the control, per coordinate

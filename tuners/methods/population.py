@@ -18,12 +18,12 @@ from numpy.random import Generator
 from bayesopt.arrays import Array, Indices
 from bayesopt.numerics import numerics
 from bayesopt.region import reflected
-from tuners.axes import ChoiceAxis
 from tuners.checking import finite, whole
-from tuners.history import History, Memo
+from tuners.core.history import History, Memo
 from tuners.methods.ranking import Ranking, rank
 from tuners.models.regions import whole_region
 from tuners.space import Space
+from tuners.space.axes import ChoiceAxis
 
 BUCKETS = 8  # the generation of an A/B study
 SPREAD, CONTROL_SPREAD = 0.22, 0.1

@@ -5,7 +5,7 @@ from typing import Protocol
 from numpy.random import Generator
 
 from bayesopt.arrays import Array
-from tuners.history import History, Memo
+from tuners.core.history import History, Memo
 
 
 class Method(Protocol):

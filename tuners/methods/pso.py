@@ -20,7 +20,7 @@ import numpy as np
 from numpy.random import Generator
 
 from bayesopt.arrays import Array
-from tuners.history import History, Memo
+from tuners.core.history import History, Memo
 from tuners.methods.population import Population, members, positions, two_ranks
 from tuners.methods.ranking import Ranking
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from numpy.random import Generator
 
 from bayesopt.arrays import Array
-from tuners.history import History, Memo
+from tuners.core.history import History, Memo
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesopt.arrays import Array
-from tuners.history import History
+from tuners.core.history import History
+from tuners.core.readings import summarise
 from tuners.models.levels import at_level, lifts
-from tuners.readings import summarise
 
 CAUTION = 1.0  # standard errors taken off a goal, so that a vague reading cannot win by luck
 LENIENCE = 1.4  # standard errors by which a reading may miss a guardrail: about one of its lift

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from numpy.random import Generator
 
+from bayesopt.acquisition.thompson import thompson_batch
 from bayesopt.arrays import Array
 from bayesopt.samplers import SAMPLERS
-from bayesopt.thompson import thompson_batch
 from tuners.checking import finite, only_keys
 from tuners.methods.model_based import ModelBased, Step
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bayesopt.arrays import Array
-from tuners.history import CONTROL, Column, Table
+from tuners.core.history import CONTROL, Column, Table
 from tuners.models.scaling import WILD, typical_size
 
 

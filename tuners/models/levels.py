@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesopt.arrays import Array, Indices
-from tuners.history import CONTROL, Column, Table
+from tuners.core.history import CONTROL, Column, Table
 
 BROKEN = 8.0  # a control reading this many usual gaps from the rest is not a day effect
 PRECISE = 0.1  # a control reading within this relative error stands for its round's level

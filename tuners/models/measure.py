@@ -7,9 +7,9 @@ import numpy as np
 
 from bayesopt.arrays import Array
 from bayesopt.numerics import numerics
+from tuners.core.goals import Guardrail
+from tuners.core.history import CONTROL, Column, History, Table
 from tuners.errors import TunerError
-from tuners.goals import Guardrail
-from tuners.history import CONTROL, Column, History, Table
 from tuners.models.levels import at_level, lifts
 from tuners.models.model import Model
 from tuners.models.results import goal_column

@@ -18,11 +18,11 @@ from bayesopt.fitting import (
     without_outliers,
 )
 from bayesopt.gp import GP, Data
+from bayesopt.gp.trends import Trend, dome, flat, plus
 from bayesopt.numerics import numerics
-from bayesopt.trends import Trend, dome, flat, plus
 from bayesopt.warping import Warp
+from tuners.core.history import CONTROL, History, Memo
 from tuners.errors import TunerError
-from tuners.history import CONTROL, History, Memo
 from tuners.models import scaling
 from tuners.models.levels import Level
 from tuners.models.scaling import Scaled

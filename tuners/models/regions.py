@@ -6,9 +6,9 @@ import numpy as np
 
 from bayesopt.arrays import Array
 from bayesopt.region import Region
-from tuners.axes import RangeAxis
-from tuners.history import CONTROL, History
+from tuners.core.history import CONTROL, History
 from tuners.space import Space
+from tuners.space.axes import RangeAxis
 
 
 def whole_region(history: History) -> Region:

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from bayesopt.arrays import Indices
-from bayesopt.kernels import squared_distances
-from tuners.history import CONTROL, Column, History, Table
+from bayesopt.gp.kernels import squared_distances
+from tuners.core.history import CONTROL, Column, History, Table
+from tuners.core.readings import pooled
 from tuners.models.levels import lifts
-from tuners.readings import pooled
 
 
 def goal_column(history: History, table: Table) -> Column:

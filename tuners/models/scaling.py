@@ -12,7 +12,7 @@ from scipy.special import logit
 from bayesopt.arrays import Array, Indices, Mask
 from bayesopt.gp import Counts, Data
 from bayesopt.warping import LogGap, LogOdds, Tamed, Warp
-from tuners.history import CONTROL, NO_ROUND, Column, Table
+from tuners.core.history import CONTROL, NO_ROUND, Column, Table
 from tuners.models.levels import Level, levelled, spread
 
 DIGITS = 7  # data are rounded, so that a change of units or level cannot change a proposal

@@ -15,9 +15,9 @@ from bayesopt.fitting import LogNormal, Priors, fit, sample_rows
 from bayesopt.gp import Data
 from bayesopt.numerics import numerics
 from bayesopt.region import nearest
+from tuners.core.goals import Guardrail
+from tuners.core.history import CONTROL, Column, History
 from tuners.errors import TunerError, unknown
-from tuners.goals import Guardrail
-from tuners.history import CONTROL, Column, History
 from tuners.models import bounds, levels, scaling
 from tuners.models.model import BENDS, SEARCH, Model, fit_lifts, fit_warped
 from tuners.models.results import goal_column, modelled_table

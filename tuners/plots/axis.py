@@ -11,12 +11,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from bayesopt.arrays import Array
-from tuners.axes import RangeAxis
+from tuners.advice.wording import counted
 from tuners.errors import TunerError, unknown
 from tuners.models.measure import Measure
 from tuners.plots.style import GREY
 from tuners.space import Space
-from tuners.wording import counted
+from tuners.space.axes import RangeAxis
 
 WIDE = 100  # positive values that span more than this ratio get a logarithmic scale
 OUTLYING = 20  # interquartile ranges

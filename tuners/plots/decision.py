@@ -6,20 +6,20 @@ from typing import Any
 import numpy as np
 
 from bayesopt.acquisition import Problem, expected_improvement, upper_confidence_bound
+from bayesopt.acquisition.thompson import draw, draw_worlds, winners
 from bayesopt.arrays import Array, Mask
 from bayesopt.numerics import numerics
 from bayesopt.region import Region
 from bayesopt.samplers import SAMPLERS
-from bayesopt.thompson import draw, draw_worlds, winners
-from tuners.asking import Proposal
+from tuners.core.history import History
 from tuners.errors import TunerError
-from tuners.history import History
 from tuners.methods import EI, UCB, Auto, Thompson, resolve
 from tuners.methods.model_based import ModelBased
 from tuners.models.measure import Measure
 from tuners.plots.axis import numeric
 from tuners.space import Params
 from tuners.study import Study
+from tuners.study.asking import Proposal
 
 POINTS = 241
 SHOWN_DRAWS = 3

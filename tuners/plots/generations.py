@@ -9,7 +9,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from tuners.axes import RangeAxis
 from tuners.benchmarks.functions import Function, function
 from tuners.checking import whole
 from tuners.errors import TunerError
@@ -17,6 +16,7 @@ from tuners.methods import resolve
 from tuners.methods.population import Population
 from tuners.plots.axis import label, legend_below, numeric
 from tuners.plots.style import BLACK, BLUE, GREY, ORANGE, axes_or_new, new_figure
+from tuners.space.axes import RangeAxis
 from tuners.study import Study
 
 POPULATIONS = ("cem", "ga", "pso")

@@ -15,7 +15,6 @@ from tuners.advice.frontier import Frontier
 from tuners.analysis.effects import Effect, recommended
 from tuners.errors import TunerError, unknown
 from tuners.models.measure import Measure
-from tuners.parameters import Choice, Int, Parameter
 from tuners.plots.axis import (
     draw_control,
     is_wide,
@@ -28,6 +27,7 @@ from tuners.plots.axis import (
 )
 from tuners.plots.style import BLACK, BLUE, GREY, ORANGE, VERMILION, axes_or_new, new_grid
 from tuners.space import flatten
+from tuners.space.parameters import Choice, Int, Parameter
 from tuners.study import Study
 
 Place: TypeAlias = Callable[[Any], float]  # from a parameter's value to its x

@@ -11,20 +11,20 @@ import numpy as np
 from matplotlib.animation import PillowWriter
 from matplotlib.figure import Figure
 
+from tuners.advice.wording import counted
 from tuners.benchmarks.functions import Function, function
 from tuners.checking import whole
+from tuners.core.history import Trial
 from tuners.errors import TunerError
-from tuners.history import Trial
 from tuners.methods import resolve
 from tuners.methods.model_based import ModelBased
-from tuners.parameters import Float
 from tuners.plots.acquisition import draw_decision, stacked
 from tuners.plots.axis import legend_below
 from tuners.plots.decision import Decision, decision
 from tuners.plots.style import check_suffix, new_figure, writing
 from tuners.space import Params
+from tuners.space.parameters import Float
 from tuners.study import Study
-from tuners.wording import counted
 
 ACQUISITIONS = ("ei", "ucb", "thompson")
 MOST_STEPS = 30

@@ -9,9 +9,9 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from tuners import plots, wording
-from tuners.ab.checks import findings
-from tuners.advice import notebook
+from tuners import plots
+from tuners.ab import findings
+from tuners.advice import notebook, wording
 from tuners.errors import TunerError
 from tuners.plots.style import check_suffix, writing
 from tuners.report import sections

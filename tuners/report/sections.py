@@ -9,6 +9,7 @@ from markupsafe import Markup
 from tuners import analysis, plots
 from tuners.advice import allocation
 from tuners.advice.incumbent import SAFE
+from tuners.advice.wording import Listing, counted, estimate, estimate_in_full
 from tuners.analysis.arms import BREAKS, is_exact
 from tuners.analysis.effects import recommended
 from tuners.errors import TunerError
@@ -17,7 +18,6 @@ from tuners.plots.insight import draw_effect, leading_effects
 from tuners.report.pictures import Picture, panel, picture
 from tuners.space import flatten
 from tuners.study import Study
-from tuners.wording import Listing, counted, estimate, estimate_in_full
 
 MOST_ARMS = 2000
 MOST_CELLS = 100_000

@@ -7,11 +7,10 @@ from collections.abc import Callable
 from typing import Any
 
 from tuners.checking import finite, mapping, only_keys, text, whole
+from tuners.core.history import CONTROL, Event, History, check_room
+from tuners.core.readings import Rate, check_reading, readings_to_json
 from tuners.errors import TunerError, unknown
-from tuners.history import CONTROL, Event, History
-from tuners.readings import Rate, check_reading, readings_to_json
 from tuners.space import Params
-from tuners.telling import check_room
 
 
 def check_event(history: History, event: Any) -> None:

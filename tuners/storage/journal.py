@@ -6,9 +6,9 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
-from tuners.definition import Definition
+from tuners.core.definition import Definition
+from tuners.core.history import Event, History
 from tuners.errors import TunerError
-from tuners.history import Event, History
 from tuners.storage.event_checks import check_event
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from bayesopt.numerics import numerics
 from bayesopt.samplers import SAMPLERS, gibbs, langevin
 from bayesopt.samplers.cooling import cooled
 from tuners.benchmarks.tutorial.agents import Agent, Problem, greedy, thompson
-from tuners.benchmarks.tutorial.arms import Arms
+from tuners.benchmarks.tutorial.bernoulli import Arms
 from tuners.benchmarks.tutorial.binary import BinaryPaths
 from tuners.benchmarks.tutorial.paths import CorrelatedPaths, IndependentPaths
 

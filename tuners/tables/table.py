@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from bayesopt.arrays import Array, Indices
 from tuners.errors import TunerError, unknown
-from tuners.files.spelling import BLANKS, decimal_mark, key, number, tidy
+from tuners.tables.spelling import BLANKS, decimal_mark, key, number, tidy
 
 SAMPLE = 200  # rows that the decimal mark is judged from
 

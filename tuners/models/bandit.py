@@ -9,18 +9,18 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.random import Generator
 
-from bayesopt import arms
+from bayesopt import bandits
+from bayesopt.acquisition.thompson import winners
 from bayesopt.arrays import Array, Indices
 from bayesopt.samplers import Sampler
-from bayesopt.thompson import winners
-from tuners.axes import Axis, ChoiceAxis, RangeAxis
+from tuners.core.history import NO_ROUND, History
+from tuners.core.readings import Rate, Reading
 from tuners.errors import TunerError
-from tuners.history import NO_ROUND, History
-from tuners.readings import Rate, Reading
 from tuners.space import Params, Space
+from tuners.space.axes import Axis, ChoiceAxis, RangeAxis
 
 MOST_ARMS = 2000
-SUMS = len(arms.Sums._fields)
+SUMS = len(bandits.Sums._fields)
 
 
 class Worlds(NamedTuple):
@@ -36,7 +36,7 @@ class Worlds(NamedTuple):
 
 @dataclass
 class Tally:
-    """One metric's readings as `arms.Sums`, so that a step costs the same however many came before.
+    """One metric's readings as `Sums`, so that a step costs the same however many came before.
 
     Means are kept as (reading - origin) / unit, by the first reading: squares of raw values could
     overflow, or cancel.
@@ -71,18 +71,18 @@ class Tally:
         sums[:, :1] += self.alone
         return sums if group.max() == 0 or sums[:, 0].any() else sums[:, 1:]
 
-    def posterior(self, sums: Array) -> arms.Posterior:
+    def posterior(self, sums: Array) -> bandits.Posterior:
         if self.has_rates and not self.unit:
-            return arms.rates(sums[0], sums[1])
-        named, origin, unit = arms.Sums(*sums), self.origin, self.unit or 1.0
+            return bandits.rates(sums[0], sums[1])
+        named, origin, unit = bandits.Sums(*sums), self.origin, self.unit or 1.0
         if self.has_rates:  # told in both forms: the counts join the means
             trials = named.successes + named.failures
             rate = (named.successes + 0.5) / (trials + 1)
             precision = trials * unit**2 / (rate * (1 - rate))
             weighted = named.weighted + precision * (rate - origin) / unit
             named = named._replace(precision=named.precision + precision, weighted=weighted)
-        target, link = arms.means(named)
-        return arms.Posterior(target, lambda x: origin + unit * link(x))
+        target, link = bandits.means(named)
+        return bandits.Posterior(target, lambda x: origin + unit * link(x))
 
     def _terms(self, reading: Reading) -> tuple[int, tuple[float, ...]]:
         """What the reading adds to the sums, from which of them on."""
@@ -116,7 +116,7 @@ class Arms:
         self.failures: dict[int, int] = {}  # by arm, since it last gave a result
         self.rows = self.clock = 0
         self.round_times: dict[int, int] = {}
-        self._posteriors: dict[str, tuple[arms.Posterior, Array]] = {}
+        self._posteriors: dict[str, tuple[bandits.Posterior, Array]] = {}
 
     @classmethod
     def of(cls, history: History, half_life: float | None = None) -> "Arms":
@@ -166,7 +166,7 @@ class Arms:
         control = draws[:, [self.control]]
         return 100 * (draws - control) / float(abs(control.mean()))
 
-    def _posterior(self, metric: str) -> tuple[arms.Posterior, Array]:
+    def _posterior(self, metric: str) -> tuple[bandits.Posterior, Array]:
         if metric not in self._posteriors:
             tally, weights = self.tallies[metric], _NO_ROUNDS
             if self.round_times:

@@ -3,8 +3,8 @@
 import math
 from typing import TYPE_CHECKING, Any
 
-from tuners.history import CONTROL, NO_ROUND, History, Observation
-from tuners.readings import summarise
+from tuners.core.history import CONTROL, NO_ROUND, History, Observation
+from tuners.core.readings import summarise
 from tuners.space import flatten
 
 if TYPE_CHECKING:

@@ -10,12 +10,10 @@ from numbers import Integral
 from typing import Any
 
 from tuners.checking import finite, mapping, text
+from tuners.core.goals import MOST_METRICS
+from tuners.core.history import CONTROL, NO_ROUND, Event, History, Trial, check_room
+from tuners.core.readings import Rate, Readings, Round, check_reading, is_usable, readings_to_json
 from tuners.errors import TunerError
-from tuners.goals import MOST_METRICS
-from tuners.history import CONTROL, NO_ROUND, Event, History, Trial
-from tuners.readings import Rate, Readings, Round, check_reading, is_usable, readings_to_json
-
-MOST_TRIALS = 1_000_000
 
 
 def tell(history: History, bucket: object, result: object, replace: bool) -> list[Event]:
@@ -116,11 +114,6 @@ def bucket_id(history: History, bucket: object) -> int:
 
 def check_label(label: object) -> str | None:
     return None if label is None else text(str(label).strip(), "label")
-
-
-def check_room(history: History, count: int) -> None:
-    if len(history.trials) + count > MOST_TRIALS:
-        raise TunerError(f"A study holds at most {MOST_TRIALS:,} trials; start another.")
 
 
 def _trial_id(history: History, bucket: Any) -> int:

@@ -13,13 +13,13 @@ where the information is summed over the objective and the constraints that bind
 import numpy as np
 from numpy.random import Generator
 
-from bayesopt.acquisition import SHORTFALL_PRICE, Problem
+from bayesopt.acquisition.scores import SHORTFALL_PRICE, Problem
+from bayesopt.acquisition.thompson import draw_worlds
 from bayesopt.arrays import Array, Indices
 from bayesopt.gp import GP
 from bayesopt.maximize import crowding
 from bayesopt.numerics import numerics
 from bayesopt.region import Region
-from bayesopt.thompson import draw_worlds
 
 DRAWS = 64
 POWER = 1.5  # the paper's 2 weighs only the traffic; less also pays for the final choice

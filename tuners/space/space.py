@@ -8,10 +8,10 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from bayesopt.arrays import Array
-from tuners.axes import ChoiceAxis, RangeAxis, SimplexAxis, axis_for
 from tuners.checking import mapping, only_keys, text
 from tuners.errors import TunerError
-from tuners.parameters import MOST_COORDINATES, Parameter, Simplex, plain
+from tuners.space.axes import ChoiceAxis, RangeAxis, SimplexAxis, axis_for
+from tuners.space.parameters import MOST_COORDINATES, Parameter, Simplex, plain
 
 Params: TypeAlias = dict[str, Any]
 

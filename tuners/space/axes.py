@@ -15,7 +15,7 @@ import numpy as np
 from bayesopt.arrays import Array
 from tuners.checking import finite, mapping, only_keys, whole
 from tuners.errors import TunerError
-from tuners.parameters import Choice, Float, Int, Parameter, Simplex, plain
+from tuners.space.parameters import Choice, Float, Int, Parameter, Simplex, plain
 
 KNEE = 0.25  # in a control study, weights above this share of the control's are compared by ratio
 SHARE_UNITS = 10**6  # shares are whole millionths, so they still sum to 1 once printed

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from tuners.checking import mapping, only_keys
-from tuners.definition import Definition
+from tuners.core.definition import Definition
+from tuners.core.goals import Goals
+from tuners.core.history import CONTROL, Event, History
 from tuners.errors import TunerError
-from tuners.goals import Goals
-from tuners.history import CONTROL, Event, History
 from tuners.space import Params, Space
 
 CHANGEABLE = (

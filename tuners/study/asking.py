@@ -9,12 +9,11 @@ import numpy as np
 
 from bayesopt.region import reflected
 from tuners.advice.verdict import winner
+from tuners.core.history import Event, History, check_room
 from tuners.errors import TunerError
-from tuners.history import Event, History
 from tuners.methods import Method
 from tuners.methods.grid import lattice
 from tuners.space import Params, Space
-from tuners.telling import check_room
 
 MOST_AT_ONCE = 1000
 APART = 0.05  # how far, per coordinate, a proposal is moved off one that another worker just got

@@ -9,8 +9,9 @@ from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 import numpy as np
 
 from bayesopt.arrays import Array, Indices, Mask
-from tuners.definition import Definition
-from tuners.readings import Readings, readings_from_json, summarise
+from tuners.core.definition import Definition
+from tuners.core.readings import Readings, readings_from_json, summarise
+from tuners.errors import TunerError
 from tuners.space import Params
 
 Event: TypeAlias = dict[str, Any]
@@ -18,6 +19,7 @@ Memo: TypeAlias = dict[str, Any]
 State: TypeAlias = Literal["pending", "done", "failed", "abandoned"]
 T = TypeVar("T")
 
+MOST_TRIALS = 1_000_000
 CONTROL = 0  # the control's id; trials count from 1
 NO_ROUND = -1  # readings told one by one: taken as comparable whenever they were measured
 
@@ -284,6 +286,11 @@ class History:
             trial.readings = readings
             self._settle(trial, "done")
         self._cache.clear()
+
+
+def check_room(history: History, count: int) -> None:
+    if len(history.trials) + count > MOST_TRIALS:
+        raise TunerError(f"A study holds at most {MOST_TRIALS:,} trials; start another.")
 
 
 _HANDLERS: dict[str, Callable[[History, Event], None]] = {

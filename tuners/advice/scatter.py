@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from tuners.ab.periods import Noisy
+from tuners.core.periods import Noisy
 
 
 def pooled(readings: list[Noisy]) -> Noisy:

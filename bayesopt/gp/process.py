@@ -15,8 +15,8 @@ from scipy.linalg.blas import dtrmm
 from scipy.linalg.lapack import dpotrf, dtrtri
 
 from bayesopt.arrays import Array, Indices, Mask
-from bayesopt.kernels import Kernel
-from bayesopt.trends import Trend, flat
+from bayesopt.gp.kernels import Kernel
+from bayesopt.gp.trends import Trend, flat
 
 OFFSET_VARIANCE = 100.0  # as good as flat, for values of unit scale
 

@@ -10,8 +10,8 @@ import loky
 from loky.backend.reduction import dumps
 
 from tuners.errors import TunerError
-from tuners.running import jobs
-from tuners.running.jobs import Failure, Objective
+from tuners.parallel import jobs
+from tuners.parallel.jobs import Failure, Objective
 from tuners.space import Params
 
 THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")

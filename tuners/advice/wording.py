@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from tuners.goals import Goals, Guardrail
-from tuners.history import History
-from tuners.parameters import Choice, Parameter, Simplex
+from tuners.core.goals import Goals, Guardrail
+from tuners.core.history import History
 from tuners.space import Params, Space, flatten
+from tuners.space.parameters import Choice, Parameter, Simplex
 
 if TYPE_CHECKING:
     from tuners.advice.prediction import Prediction

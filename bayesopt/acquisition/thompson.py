@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.linalg import solve_triangular
 
-from bayesopt.acquisition import Problem
+from bayesopt.acquisition.scores import Problem
 from bayesopt.arrays import Array, Indices, Mask
 from bayesopt.gp import GP, cholesky
 from bayesopt.likelihoods import Binomial, Gaussian, Likelihood

@@ -1,43 +1,20 @@
 """Signs that an experiment, and not its weights, is what the numbers show."""
 
-import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from statistics import NormalDist
-from typing import TYPE_CHECKING, Literal
+from collections.abc import Iterator
 
-from tuners.ab.periods import Noisy, Period, bucket_name, stored_periods
-from tuners.ab.scatter import Scatter, pooled
-from tuners.goals import Guardrail
-from tuners.history import CONTROL, History
-
-if TYPE_CHECKING:
-    from tuners.study import Study
+from tuners.advice.finding import UNLIKELY, Finding
+from tuners.advice.scatter import Scatter, pooled
+from tuners.advice.split import split_mismatch
+from tuners.core.goals import Guardrail
+from tuners.core.history import CONTROL, History
+from tuners.core.periods import Noisy, Period, stored_periods
 
 STOP_SIGMAS = 3.0  # past the guardrail's bound
-UNLIKELY = 1e-3  # the chance below which we warn
-CERTAIN = 1e-6  # and below which a round is broken, if it is also off by MATERIAL
-MATERIAL = 0.01  # of a bucket's planned users
 
 
-@dataclass(frozen=True)
-class Finding:
-    """`severity` is "stop" for what needs action today, and "broken" for a round past trusting."""
-
-    kind: Literal["guardrail", "split", "control", "errors", "table"]
-    severity: Literal["stop", "broken", "warning"]
-    message: str
-    round: str | None = None
-    trial: int | None = None
-
-    def __str__(self) -> str:
-        return self.message
-
-
-def findings(study: "Study") -> list[Finding]:
+def check(history: History) -> list[Finding]:
     """What is wrong with the rounds told so far, the most urgent first. It fits no model."""
-    history = study.history
     periods = stored_periods(history)
     found = [*_breaches(history, periods)]
     for period in reversed(periods):
@@ -45,37 +22,6 @@ def findings(study: "Study") -> list[Finding]:
         found += _missing_control(history, period)
     found += _implausible_errors(history, periods)
     return sorted(found, key=lambda each: ("stop", "broken", "warning").index(each.severity))
-
-
-def split_mismatch(period: Period, split: Mapping[str, float] | None) -> Iterator[Finding]:
-    """A binomial test of each bucket's users against the plan, with Bonferroni's correction.
-
-    Without a plan the control may be any size, and uneven trials may be meant, so the trials are
-    compared only with each other and the round is never called broken.
-    """
-    users = {bucket: count for bucket, count in period.users.items() if bucket or split}
-    planned = {b: split["bucket" if b else "control"] if split else 1.0 for b in users}
-    total, whole = sum(users.values()), sum(planned.values())
-    if len(users) < 2 or total < 30 * whole / min(planned.values()):  # too few for a normal test
-        return
-    expected = {bucket: total * share / whole for bucket, share in planned.items()}
-    sigmas = {b: abs(users[b] - n) / math.sqrt(n * (1 - n / total)) for b, n in expected.items()}
-    worst = max(reversed(sigmas), key=sigmas.__getitem__)
-    chance = 2 * len(users) * NormalDist().cdf(-sigmas[worst])
-    if chance > UNLIKELY:
-        return
-    off = users[worst] / expected[worst] - 1
-    broken = split and chance < CERTAIN and abs(off) > MATERIAL
-    plan = "the planned split" if split else "an even split of the trials"
-    yield Finding(
-        "split",
-        "broken" if broken else "warning",
-        f"Sample-ratio mismatch in {period}: {bucket_name(worst)} has {users[worst]:,.0f} users, "
-        f"where {plan} gives {expected[worst]:,.0f} ({off:+.1%}, {sigmas[worst]:.0f} standard "
-        "deviations). Lost or extra users bias the lifts: check assignment and logging.",
-        period.label,
-        worst or None,
-    )
 
 
 def _missing_control(history: History, period: Period) -> Iterator[Finding]:

@@ -7,19 +7,19 @@ from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
-from tuners import asking, telling
 from tuners.checking import finite, whole
+from tuners.core.history import CONTROL, NO_ROUND
 from tuners.errors import TunerError
-from tuners.history import CONTROL, NO_ROUND
 from tuners.models.results import best_row
+from tuners.parallel.jobs import Failure, Objective
 from tuners.progress import showing
-from tuners.running.jobs import Failure, Objective
 from tuners.space import Params
+from tuners.study import asking, telling
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-    from tuners.running.pools import Pool
+    from tuners.parallel.pools import Pool
     from tuners.study import Study
 
 Stop: TypeAlias = Literal["n_trials", "exhausted", "converged", "patience"]
@@ -51,7 +51,7 @@ def optimize(
         if size == 1 and executor is None and timeout is None:
             stop = _one_by_one(run, objective)
         else:
-            from tuners.running.pools import open_pool
+            from tuners.parallel.pools import open_pool
 
             with closing(open_pool(objective, min(size, run.n_trials), timeout, executor)) as pool:
                 stop = _many_at_once(run, pool)

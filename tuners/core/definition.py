@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from tuners.checking import finite, mapping, text, whole
+from tuners.core.goals import Goals
 from tuners.errors import TunerError
-from tuners.goals import Goals
-from tuners.parameters import parameter_from_json, parameter_to_json
 from tuners.space import Params, Space
+from tuners.space.parameters import parameter_from_json, parameter_to_json
 
 MOST_PRIOR_RESULTS = 10_000
 

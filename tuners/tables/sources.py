@@ -17,8 +17,8 @@ import pyarrow.csv
 
 from bayesopt.arrays import Indices
 from tuners.errors import TunerError
-from tuners.files.spelling import key
-from tuners.files.table import Table
+from tuners.tables.spelling import key
+from tuners.tables.table import Table
 
 if TYPE_CHECKING:
     import pandas as pd

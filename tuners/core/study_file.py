@@ -7,7 +7,7 @@ from typing import Any
 
 from tuners.checking import mapping, only_keys
 from tuners.errors import TunerError
-from tuners.parameters import parameter_from_json
+from tuners.space.parameters import parameter_from_json
 
 MOST_BYTES = 1_000_000
 KEYS = ("maximize", "minimize", "guardrails", "method", "seed", "parameters", "columns", "split")

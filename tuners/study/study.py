@@ -7,22 +7,23 @@ from concurrent.futures import Executor
 from copy import deepcopy
 from typing import TYPE_CHECKING, Any, Self, TypeAlias, overload
 
-from tuners import asking, flat, methods, telling, updating, wording
-from tuners.advice import allocation, prediction, verdict
+from tuners import methods
+from tuners.advice import allocation, prediction, verdict, wording
 from tuners.advice.frontier import Frontier, frontier
 from tuners.checking import whole
-from tuners.definition import Definition
+from tuners.core import flat
+from tuners.core.definition import Definition
+from tuners.core.goals import Goals
+from tuners.core.history import Event, History, Trial
+from tuners.core.readings import Round
 from tuners.errors import TunerError
-from tuners.goals import Goals
-from tuners.history import Event, History, Trial
 from tuners.methods import Method
 from tuners.models.results import best_row
-from tuners.parameters import Parameter
-from tuners.readings import Round
-from tuners.running import optimizing
-from tuners.running.jobs import Objective
+from tuners.parallel.jobs import Objective
 from tuners.space import Params, Space
+from tuners.space.parameters import Parameter
 from tuners.storage.journal import Journal, StoredJournal, creation, serialise
+from tuners.study import asking, optimizing, telling, updating
 
 if TYPE_CHECKING:
     import pandas as pd

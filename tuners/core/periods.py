@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from tuners.history import CONTROL, NO_ROUND, History
-from tuners.readings import Reading, Readings, Round, summarise
+from tuners.core.history import CONTROL, NO_ROUND, History
+from tuners.core.readings import Reading, Readings, Round, summarise
 
 
 class Noisy(NamedTuple):

@@ -1,0 +1,1 @@
+"""What a study is: its goals, readings, definition, events and history."""

@@ -1,0 +1,1 @@
+"""Calling an objective in other processes, or on an executor."""

@@ -1,1 +1,0 @@
-"""`Study.optimize`: calling an objective here, in processes or on an executor."""
