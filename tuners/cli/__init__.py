@@ -5,7 +5,6 @@ import gc
 import os
 import re
 import sys
-from urllib.parse import unquote
 
 import typer
 
@@ -51,19 +50,20 @@ app.command()(explain)
 app.command()(tutorial)
 
 
-def _without_password(argument: str) -> str:
-    """Move a URL's password to where the driver also looks, so that no message can echo it."""
-    for pattern in (r"(://[^:/@]*):(.*)(?=@)", r"([?&\s])password=([^&\s]*)&?"):
-        if found := re.search(pattern, argument, re.IGNORECASE):
-            os.environ["PGPASSWORD"] = unquote(found[2])
-            argument = argument.replace(found[0], found[1], 1)
-    return argument
+def _masked(argument: str) -> str:
+    """With stars for all that may be a password. Too many do no harm: nothing connects by it."""
+    argument = re.sub(r"(?is)([?&\s]\w*password\s*=).*", r"\1***", argument)
+    return re.sub(r"(?s)^(\s*\S*?://[^:/]*:).*@", r"\1***@", argument)
 
 
 def run(arguments: list[str]) -> int:
     """The exit status: 2 for bad input, which gets a message and no traceback."""
+    # Messages echo misplaced arguments, so only a STUDY is given its password: see `unmasked`.
+    ours = arguments[: arguments.index("--")] if "--" in arguments else arguments
+    masked = [_masked(argument) for argument in ours]
+    originals = dict(zip(masked, ours, strict=True))
     try:
-        app([_without_password(argument) for argument in arguments], prog_name="tuners")
+        app([*masked, *arguments[len(ours) :]], prog_name="tuners", obj=originals)
         return 0
     except SystemExit as ending:
         return int(ending.code or 0)
@@ -79,4 +79,7 @@ def main() -> None:
     # Most of a command's time goes on imports, whose objects the collector would walk in vain.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    # We draw only to files. Jupyter exports a backend that, if it is not installed here, stops
+    # matplotlib from being imported.
+    os.environ["MPLBACKEND"] = "agg"
     sys.exit(run(sys.argv[1:]))

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from tuners.cli.shared import check_output, print_table, say, write_csv
+from tuners.cli.shared import print_table, say, write_csv
 from tuners.errors import TunerError
+from tuners.files import check_outputs, replacing
 
 if TYPE_CHECKING:
     from tuners.benchmarks.comparing import Median
@@ -43,8 +44,7 @@ def compare(
     """Race methods on problems whose best answer is known."""
     from tuners.benchmarks import comparing
 
-    for path in filter(None, (csv, output)):
-        check_place(path)
+    check_outputs(csv, output)
     if output:
         from tuners import plots
 
@@ -66,19 +66,12 @@ def compare(
     say(f"\nMedian [{spread}] over {seeds} seeds, after {trials} trials. Lower is better.")
     if csv:
         records = comparison.records()
-        with csv.open("w", encoding="utf-8", newline="") as file:
+        with replacing(csv) as draft, draft.open("w", encoding="utf-8", newline="") as file:
             write_csv([*records[0]], ([*record.values()] for record in records), file)
         say(f"Wrote {csv}.")
     if output:
         plots.save(plots.plot_regrets(comparison), output)
         say(f"Wrote {output}.")
-
-
-def check_place(path: Path) -> None:
-    """Before work that may take hours."""
-    check_output(path)
-    if path.is_dir() or not path.parent.is_dir():
-        raise TunerError(f"Cannot write {path}; name a file in an existing folder.")
 
 
 def parse_method(text: str) -> Any:

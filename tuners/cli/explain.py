@@ -6,14 +6,19 @@ from typing import Annotated, Any
 import typer
 
 from tuners.cli.compare import parse_method
-from tuners.cli.shared import Name, check_output, open_study, say
+from tuners.cli.shared import Name, open_study, say, unmasked
 from tuners.errors import TunerError
+from tuners.files import check_outputs, replacing
 
 
 def explain(
     path: Annotated[
         str | None,
-        typer.Argument(metavar="[STUDY]", help="Your own study, in place of a test function."),
+        typer.Argument(
+            metavar="[STUDY]",
+            help="Your own study, in place of a test function.",
+            callback=unmasked,
+        ),
     ] = None,
     output: Annotated[
         Path, typer.Option("--output", "-o", help="The picture: .png, .svg, .pdf or .gif.")
@@ -43,7 +48,7 @@ def explain(
     """Draw how a method chooses its trials, on a test function or in your own study."""
     from tuners import methods, plots
 
-    check_output(output)
+    check_outputs(output)
     chosen = [methods.resolve(parse_method(text)) for text in method or ()]
     given = {"steps": steps, "initial": initial, "seed": seed}
     settings = {key: value for key, value in given.items() if value is not None}
@@ -63,7 +68,8 @@ def explain(
         figure = plots.plot_populations(surface, chosen, generations=generations, seed=seed or 0)
         plots.save(figure, output)
     elif output.suffix.lower() == ".gif":
-        plots.animate_steps(output, function or "forrester", chosen or ["ei"], **settings)
+        with replacing(output) as draft:
+            plots.animate_steps(draft, function or "forrester", chosen or ["ei"], **settings)
     elif len(chosen) > 1:
         plots.save(plots.plot_acquisitions(function or "forrester", chosen, **settings), output)
     else:

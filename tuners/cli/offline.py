@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tuners.cli.shared import AsJson, check_output, print_json, print_table, say
+from tuners.cli.shared import AsJson, print_json, print_table, say
 from tuners.cli.tell import pairs
 from tuners.errors import TunerError, unknown
+from tuners.files import check_outputs, write_text
 
 if TYPE_CHECKING:
     from tuners.fusion import Formula, Offline
@@ -83,10 +84,7 @@ def offline(
         raise TunerError(f"--toml needs the online goal: add --online {goals.metrics[0]}=NAME.")
     if toml and toml.exists():
         raise TunerError(f"{toml} is already there, and may have been edited. Name a new file.")
-    for output in filter(None, [prior, toml]):
-        check_output(output)
-        if not output.parent.is_dir() or output.is_dir() or output.resolve() == log.resolve():
-            raise TunerError(f"Cannot write to {output}. Name a new file in a folder that exists.")
+    check_outputs(prior, toml, source=log)
     result = tune_offline(
         log,
         _formula(formula, _numbers(weight, "--weight")),
@@ -103,9 +101,9 @@ def offline(
     )
     if prior:
         entries = [{"params": params, "lifts": lifts} for params, lifts in result.prior(names)]
-        prior.write_text(json.dumps(entries, indent=2) + "\n", encoding="utf-8")
+        write_text(prior, json.dumps(entries, indent=2) + "\n")
     if toml:
-        toml.write_text(result.study_file(names), encoding="utf-8")
+        write_text(toml, result.study_file(names))
     if as_json:
         print_json(result.to_json())
         return

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tuners.cli.shared import Name, StudyPath, check_output, open_study, say
+from tuners.cli.shared import Name, StudyPath, open_study, say
 
 if TYPE_CHECKING:
     from tuners.study import Study
@@ -28,7 +28,6 @@ def write_report(study: "Study", output: Path, title: str | None) -> None:
 
     from tuners.report import write
 
-    check_output(output)
     with Console(stderr=True).status("Fitting and drawing"):  # silent unless on a terminal
         write(study, output, title)
     say(f"Wrote {output}.")

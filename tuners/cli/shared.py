@@ -7,18 +7,24 @@ import shlex
 import sys
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TextIO
 
 import typer
 
-from tuners.errors import TunerError
-
 if TYPE_CHECKING:
     from tuners.study import Study
 
+
+def unmasked(context: typer.Context, argument: str | None) -> str | None:
+    """The callback of an argument that may be a URL, which gets its password back here."""
+    return (context.obj or {}).get(argument, argument)
+
+
 StudyPath = Annotated[
-    str, typer.Argument(metavar="STUDY", help="The study's file, or a postgresql:// URL.")
+    str,
+    typer.Argument(
+        metavar="STUDY", help="The study's file, or a postgresql:// URL.", callback=unmasked
+    ),
 ]
 Name = Annotated[str | None, typer.Option(help="Which study, in a database that holds several.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
@@ -40,14 +46,6 @@ def command_for(verb: str, path: str, name: str | None) -> str:
     """The start of a command to suggest. A URL may hold a password, so it is never echoed."""
     place = "URL" if ":/" in path[2:] else shlex.quote(path)
     return f"tuners {verb} {place}" + (f" --name {shlex.quote(name)}" if name else "")
-
-
-def check_output(output: Path) -> None:
-    """Refuse to write over a study, as after a slip in the order of the arguments."""
-    if output.is_file():
-        with output.open("rb") as file:
-            if file.read(15) == b"SQLite format 3":
-                raise TunerError(f"{output} is a database; write the output somewhere else.")
 
 
 def say(text: str = "") -> None:

@@ -9,8 +9,9 @@ from typing import Annotated, Any
 
 import typer
 
-from tuners.cli.shared import Name, StudyPath, check_output, open_study, say, write_csv
+from tuners.cli.shared import Name, StudyPath, open_study, say, write_csv
 from tuners.errors import TunerError
+from tuners.files import write_text
 
 MOST_BYTES = 2**30
 
@@ -43,8 +44,7 @@ def export(
     if output is None:
         sys.stdout.write(content.getvalue())
         return
-    check_output(output)
-    output.write_text(content.getvalue(), encoding="utf-8")
+    write_text(output, content.getvalue())
     say(f"Wrote {len(study.history.trials)} trials to {output}.")
 
 

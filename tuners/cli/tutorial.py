@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tuners.checking import only_keys
-from tuners.cli.compare import check_place
 from tuners.cli.shared import print_table, say
 from tuners.errors import TunerError
+from tuners.files import check_outputs
 from tuners.progress import tracked
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ def tutorial(
     if not jobs:
         raise TunerError("None of these agents plays those problems; leave out --agent.")
     style.check_suffix(output)
-    check_place(output)
+    check_outputs(output)
 
     results: dict[str, dict[str, Curve]] = {name: {} for name, _ in jobs}
     for name, player in tracked(jobs, "Agents"):

@@ -1,8 +1,7 @@
 """What all our pictures share: colours, a figure that needs no display, and saving."""
 
 import math
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
 
@@ -11,6 +10,8 @@ from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 
 from tuners.errors import TunerError
+from tuners.files import replacing
+from tuners.files import writing as writing
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart, less its pale yellow.
 BLUE = "#0072B2"
@@ -60,13 +61,5 @@ def save(picture: Figure | Axes, path: str | PathLike[str], *, dpi: float = 110)
     """Write a figure, or the one that holds these axes, in the format that `path` ends in."""
     check_suffix(path)
     figure = picture if isinstance(picture, Figure) else picture.figure.figure
-    with writing(path):
-        figure.savefig(path, dpi=dpi)
-
-
-@contextmanager
-def writing(path: str | PathLike[str]) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise TunerError(f"Cannot write {str(path)!r}: {error.strerror}.") from error
+    with replacing(path) as draft:
+        figure.savefig(draft, dpi=dpi)

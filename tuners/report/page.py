@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -13,7 +12,8 @@ from tuners import plots
 from tuners.ab import findings
 from tuners.advice import notebook, wording
 from tuners.errors import TunerError
-from tuners.plots.style import check_suffix, writing
+from tuners.files import replacing
+from tuners.plots.style import check_suffix
 from tuners.report import sections
 from tuners.report.pictures import page_style, picture
 from tuners.study import Study
@@ -48,11 +48,10 @@ def render(study: Study, title: str | None = None) -> str:
 
 
 def write(study: Study, path: str | os.PathLike[str], title: str | None = None) -> None:
-    """Write the page. The name must end in .html, so that a slip cannot overwrite a study."""
+    """Write the page, whole or not at all. The name must end in .html."""
     check_suffix(path, ["html", "htm"])
-    page = render(study, title)
-    with writing(path):
-        Path(path).write_text(page, encoding="utf-8", errors="xmlcharrefreplace")
+    with replacing(path) as draft:
+        draft.write_text(render(study, title), encoding="utf-8", errors="xmlcharrefreplace")
 
 
 def _opening(study: Study) -> dict[str, Any]:
