@@ -5,11 +5,15 @@ import resource
 import shutil
 import signal
 import sqlite3
+import threading
 from contextlib import closing, contextmanager
+from pathlib import PureWindowsPath
 
 import pytest
+import sqlalchemy as sql
 
 from tuners import Float, Study, TunerError
+from tuners.storage import engines
 
 NOBODY = 65534
 
@@ -121,3 +125,95 @@ def test_a_copy_of_the_one_file_is_the_whole_study(folder):
     study.optimize(lambda params: 1.0, 3)
     (only,) = folder.iterdir()
     assert Study.open(shutil.copy(only, folder / "copy.db")).trials == study.trials
+
+
+# Another program's lock stops our read, the start of our write, or our commit.
+LOCKS = ["BEGIN EXCLUSIVE", "BEGIN IMMEDIATE", "BEGIN; SELECT * FROM tuners_events"]
+
+
+@contextmanager
+def locked(path, script):
+    with closing(sqlite3.connect(path, isolation_level=None, check_same_thread=False)) as other:
+        other.executescript(script)
+        yield other
+
+
+@contextmanager
+def soon(call, *arguments):
+    timer = threading.Timer(0.1, call, arguments)
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+        timer.join()
+
+
+@pytest.fixture
+def short_turns(monkeypatch):
+    monkeypatch.setattr(engines, "LONGEST_WAIT", 0.01, raising=False)
+    monkeypatch.setattr(engines, "PATIENCE", 5)
+
+
+@pytest.mark.usefixtures("short_turns")
+@pytest.mark.parametrize("script", LOCKS)
+def test_a_lock_is_waited_for(path, script):
+    study = Study.open(path)
+    with locked(path, script) as other, soon(other.rollback):
+        study.add({"x": 0.5}, 1.0)
+    assert len(Study.open(path).trials) == 41
+
+
+@pytest.mark.usefixtures("short_turns")
+@pytest.mark.parametrize("script", LOCKS)
+def test_ctrl_c_ends_the_wait_for_a_lock(path, script):
+    def interrupt(*_):
+        raise KeyboardInterrupt(released.is_set())
+
+    def press_and_later_release():
+        os.kill(os.getpid(), signal.SIGINT)
+        if not heard.wait(2):
+            released.set()
+            other.rollback()
+
+    study, heard, released = Study.open(path), threading.Event(), threading.Event()
+    handler = signal.signal(signal.SIGINT, interrupt)
+    try:
+        with locked(path, script) as other, soon(press_and_later_release):
+            with pytest.raises(KeyboardInterrupt, match="False"):
+                study.add({"x": 0.5}, 1.0)
+            heard.set()
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    assert study.add({"x": 0.5}, 1.0).id == len(Study.open(path).trials) == 41
+
+
+@pytest.mark.usefixtures("short_turns")
+@pytest.mark.parametrize("script", LOCKS)
+def test_a_lock_that_stays_is_named(path, script, monkeypatch):
+    study = Study.open(path)
+    monkeypatch.setattr(engines, "PATIENCE", 0.03)
+    with locked(path, script), pytest.raises(TunerError, match="Another program"):
+        study.add({"x": 0.5}, 1.0)
+    assert len(study.trials) == 40
+
+
+@pytest.mark.parametrize("name", [r"\\server\share\50% #点.db", r"C:\studies\feed.db"])
+def test_a_windows_path_reaches_sqlite_as_it_is(name, folder, monkeypatch):
+    monkeypatch.chdir(folder)  # where backslashes are plain characters of a file's name
+    sqlite3.connect(engines.file_uri(PureWindowsPath(name), "rwc"), uri=True).close()
+    assert [file.name for file in folder.iterdir()] == [name]
+
+
+def test_a_commit_asks_for_the_fullest_sync(path):
+    def note(connection):
+        ask = connection.exec_driver_sql
+        seen.append([ask(f"PRAGMA {name}").scalar() for name in ("synchronous", "fullfsync")])
+
+    seen = []
+    sql.event.listen(sql.Engine, "commit", note)
+    try:
+        Study.open(path).ask()
+    finally:
+        sql.event.remove(sql.Engine, "commit", note)
+    assert seen == [[3, 1]]

@@ -46,8 +46,8 @@ class Database:
             raise TunerError("path must be a file's path or a postgresql:// URL, as text.")
         self.on_server = engines.is_url(place)
         if self.on_server:
-            self.engine = engines.server_engine(place)
-            place = engines.public_url(self.engine)
+            settings = engines.server_settings(place)
+            self.engine, place = engines.server_engine(settings), engines.public_url(settings)
         else:
             self.engine = engines.file_engine(place, create)
         self.where = place if name is None else f"{place} (study {name!r})"
@@ -103,6 +103,8 @@ class Database:
             else:
                 # Removing the rollback journal is the commit, and only EXTRA syncs that removal.
                 connection.exec_driver_sql("PRAGMA synchronous = EXTRA")
+                # On macOS a plain sync leaves the data in the drive's cache.
+                connection.exec_driver_sql("PRAGMA fullfsync = ON")
                 # A plain BEGIN would fail at once, not wait, when its read turned into a write.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
