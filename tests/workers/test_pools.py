@@ -9,11 +9,12 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
+import dask
 import loky
 import numpy as np
 import psutil
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, get_worker, worker_client
 
 from tuners import Choice, Float, Study, TunerError
 
@@ -171,3 +172,65 @@ def test_dask_reruns_the_trial_of_a_killed_worker_and_caches_nothing(study, tmp_
     assert (tmp_path / "killed").exists()
     assert [trial.readings["loss"] for trial in study.trials] == [1, 2, 3, 4, 5, 6]
     assert len({trial.readings["loss"] for trial in noisy.trials}) == 5
+
+
+@pytest.fixture
+def client():
+    """One worker of four threads, in this process."""
+    settings = {"n_workers": 1, "threads_per_worker": 4, "dashboard_address": "127.0.0.1:0"}
+    with (
+        LocalCluster(host="127.0.0.1", processes=False, protocol="tcp://", **settings) as cluster,
+        Client(cluster) as client,
+    ):
+        yield client
+
+
+def test_a_point_that_kills_a_dask_worker_does_not_fail_its_neighbours(study, tmp_path):
+    def objective(params):
+        (tmp_path / str(params["x"])).touch()
+        first_time = not (tmp_path / "killed").exists()
+        while first_time and (params["x"] != 2 or len(list(tmp_path.iterdir())) < 4):
+            time.sleep(0.01)  # until all four are on the worker, and it dies
+        if params["x"] == 2:
+            (tmp_path / "killed").touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return params["x"]
+
+    settings = {"n_workers": 1, "threads_per_worker": 4, "dashboard_address": "127.0.0.1:0"}
+    with (
+        dask.config.set({"distributed.scheduler.allowed-failures": 0}),
+        LocalCluster(host="127.0.0.1", **settings) as cluster,
+        Client(cluster) as client,
+    ):
+        study.optimize(objective, 7, executor=client)
+    assert list(failures(study)) == [2]
+    assert [trial.readings.get("loss") for trial in study.trials] == [1, None, 3, 4, 5, 6, 7]
+
+
+def test_an_objective_under_a_timeout_finds_its_dask_worker(study, client):
+    def objective(params):
+        with worker_client() as inner:
+            return inner.submit(abs, -get_worker().state.nthreads).result()
+
+    study.optimize(objective, 2, executor=client, workers=1, timeout=60)
+    assert [trial.readings["loss"] for trial in study.trials] == [4, 4]
+
+
+def test_a_closed_dask_client_is_named(study, client):
+    client.close()
+    with pytest.raises(TunerError, match="client is closed"):
+        study.optimize(lambda params: 1.0, 2, executor=client, workers=2)
+    assert not study.trials
+
+
+def test_a_dask_client_that_closes_during_a_run_blames_no_parameters(client):
+    class Closing(Counting):
+        def propose(self, history, count, rng, memo):
+            if history.trials:
+                client.close()
+            return super().propose(history, count, rng, memo)
+
+    study = Study({"x": Float(0, 64)}, minimize="loss", method=Closing())
+    with pytest.raises(TunerError, match="has stopped"):
+        study.optimize(lambda params: 1.0, 3, executor=client, workers=1)
+    assert [trial.state for trial in study.trials] == ["done", "abandoned"]

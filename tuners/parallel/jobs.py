@@ -1,8 +1,10 @@
 """What runs inside a worker. It needs only the standard library, so that workers start quickly."""
 
+import contextvars
 import os
 import pickle
 import signal
+import sys
 import threading
 import time
 import traceback
@@ -64,15 +66,28 @@ class Job:
         if self.timeout is None:
             return attempt(self.objective, self.params)
         outcomes: list[Any] = []
-        thread = threading.Thread(
-            target=lambda: outcomes.append(attempt(self.objective, self.params)), daemon=True
-        )
-        thread.start()
+        thread = _start_thread(lambda: outcomes.append(attempt(self.objective, self.params)))
         thread.join(self.timeout)
         if outcomes:
             return outcomes[0]
         _interrupt(thread)
         return Failure.timed_out(self.timeout)
+
+
+def _start_thread(work: Callable[[], None]) -> threading.Thread:
+    """With this thread's context, in which Dask's `get_worker` and `get_client` look."""
+    # Older releases of Dask keep the worker in a thread-local object instead.
+    dask_state: Any = getattr(sys.modules.get("distributed.worker"), "thread_state", None)
+    execution_state = getattr(dask_state, "execution_state", None)
+
+    def run() -> None:
+        if execution_state:
+            dask_state.execution_state = execution_state
+        work()
+
+    thread = threading.Thread(target=contextvars.copy_context().run, args=[run], daemon=True)
+    thread.start()
+    return thread
 
 
 def _interrupt(thread: threading.Thread) -> None:

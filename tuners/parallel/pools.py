@@ -29,6 +29,7 @@ def open_pool(objective: Objective, size: int, timeout: float | None, executor: 
     if executor is None:
         return OwnProcesses(objective, size, timeout)
     if hasattr(executor, "get_executor"):  # a Dask client
+        _require_open(executor)
         executor = executor.get_executor()
     if isinstance(executor, type) or not hasattr(executor, "submit"):
         raise TunerError(
@@ -88,29 +89,59 @@ class Pool:
 
 
 class Borrowed(Pool):
-    """`size` places on the caller's executor, which is left running."""
+    """`size` places on the caller's executor, which is left running.
+
+    Dask blames a worker's death on every task that it held, and tends to move them on together. So
+    a trial that Dask gives up on in company is a suspect, and runs again with no other in flight.
+    """
 
     def __init__(
         self, objective: Objective, size: int, timeout: float | None, executor: Executor
     ) -> None:
         super().__init__()
         self._objective, self._timeout, self._idle = objective, timeout, [executor] * size
+        self._params: dict[int, Params] = {}  # of the trials in flight or under suspicion
+        self._suspects: list[int] = []  # the first may be running again
+        self._alone: int | None = None  # the trial in flight, if no other has run beside it
         try:  # or every trial would be blamed for it
             executor.submit(callable, objective).result()
         except Exception as error:
             raise _unsendable(error) from error
 
+    @property
+    def free(self) -> int:
+        return 0 if self._suspects else super().free
+
     def start(self, trial_id: int, params: Params) -> None:
-        executor = self._idle.pop()
-        try:
-            future = executor.submit(jobs.Job(self._objective, params, self._timeout))
-        except RuntimeError as error:
-            raise _stopped(repr(error)) from error
-        self._busy[future] = Task(executor, trial_id)
+        self._params[trial_id] = params
+        self._submit(trial_id)
+
+    def collect(self, longest: float = LONGEST_WAIT) -> None:
+        if self._suspects and not self._busy:
+            self._submit(self._suspects[0])
+        super().collect(longest)
+        for trial_id in sorted(self._params.keys() & self.outcomes.keys()):
+            if trial_id != self._alone and _worker_was_killed(self.outcomes[trial_id]):
+                del self.outcomes[trial_id]
+                self._suspects.append(trial_id)
+            else:
+                del self._params[trial_id]
+        self._suspects = [trial_id for trial_id in self._suspects if trial_id in self._params]
 
     def close(self) -> None:
         for future in self._busy:
             future.cancel()
+
+    def _submit(self, trial_id: int) -> None:
+        executor = self._idle.pop()
+        try:
+            future = executor.submit(
+                jobs.Job(self._objective, self._params[trial_id], self._timeout)
+            )
+        except Exception as error:  # what a closed executor raises differs from one to the next
+            raise _stopped(Failure.of(error).reason) from error
+        self._alone = None if self._busy else trial_id
+        self._busy[future] = Task(executor, trial_id)
 
     def _settle(self, future: Future[Any], task: Task) -> Any:
         if future.cancelled():
@@ -196,6 +227,16 @@ class OwnProcesses(Pool):
         worker.shutdown(kill_workers=True)
         self._workers.remove(worker)
         return self._hire()
+
+
+def _require_open(client: Any) -> None:
+    if getattr(client, "status", None) in ("closing", "closed"):
+        raise TunerError("The Dask client is closed. Call optimize while it is open.")
+
+
+def _worker_was_killed(outcome: Any) -> bool:
+    """By name, since Dask need not be installed."""
+    return isinstance(outcome, Failure) and type(outcome.error).__name__ == "KilledWorker"
 
 
 def _unsendable(error: BaseException) -> TunerError:
