@@ -1,7 +1,7 @@
 """The floating-point and threading conditions that our numerics run under."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
 
@@ -11,32 +11,54 @@ from threadpoolctl import ThreadpoolController
 
 
 @cache
-def _controller() -> ThreadpoolController:
-    return ThreadpoolController()
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
 
 
-class _SharedLimit:
-    """BLAS limits are process-wide, so the last thread to leave is the one to restore them."""
+class _Limits:
+    """One BLAS thread for every caller, whether a library's limit is per thread or per process.
+
+    It is per thread under OpenMP and MKL, and otherwise per process. So each caller sets what it
+    finds unlimited, and restores that itself. If others are still inside by then, a passing thread
+    limits again on their behalf, which affects only the libraries that they all share.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._users = 0
-        self._limit = ExitStack()
+        self._callers = 0
+        self._restore_shared: Callable[[], None] | None = None
 
-    def __enter__(self) -> None:
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        own = ExitStack()
         with self._lock:
-            if not self._users:
-                self._limit.enter_context(_controller().limit(limits=1, user_api="blas"))
-            self._users += 1
+            if limiting := any((each.num_threads or 1) > 1 for each in _blas().lib_controllers):
+                own.enter_context(_blas().limit(limits=1))
+            self._callers += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._callers -= 1
+                own.close()
+                if self._callers and limiting and not self._restore_shared:
+                    _in_passing_thread(self._limit_shared)
+                elif not self._callers and self._restore_shared:
+                    _in_passing_thread(self._restore_shared)
+                    self._restore_shared = None
 
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._users -= 1
-            if not self._users:
-                self._limit.close()
+    def _limit_shared(self) -> None:
+        self._restore_shared = _blas().limit(limits=1).restore_original_limits
 
 
-_one_blas_thread = _SharedLimit()
+def _in_passing_thread(call: Callable[[], None]) -> None:
+    """While a thread that has set a shared limit lives, threadpoolctl lets no other change it."""
+    thread = threading.Thread(target=call)
+    thread.start()
+    thread.join()
+
+
+_limits = _Limits()
 
 
 @contextmanager
@@ -46,5 +68,5 @@ def numerics() -> Iterator[None]:
     Our matrices are small: a second thread costs more than it gives, and NumPy's and SciPy's
     thread pools fight over the cores. Underflow is routine in kernels and normal tails.
     """
-    with _one_blas_thread, np.errstate(all="ignore"):
+    with _limits.held(), np.errstate(all="ignore"):
         yield
