@@ -97,3 +97,15 @@ def test_the_command_refuses_before_it_runs(option, monkeypatch):
     monkeypatch.setattr("tuners.benchmarks.comparing.compare", None)
     monkeypatch.setattr(sys, "path", [*sys.path])
     assert isinstance(CliRunner().invoke(app, ["compare", option]).exception, TunerError)
+
+
+@pytest.mark.parametrize(("scale", "shift"), [(1, False), (1e-9, True), (1e9, True)])
+def test_a_stated_optimum_that_a_trial_beats_is_refused(scale, shift):
+    misplaced = Function("bowl", lambda x: scale * (x[0] - 3) ** 2, [(0, 10)], [5])
+    with pytest.raises(TunerError, match="argmin is not the minimum of bowl"):
+        compare("random", [misplaced], seeds=1, trials=30, shift=shift)
+
+
+def test_a_rounded_optimum_is_not_taken_for_a_wrong_one():
+    rounded = Function("bowl", lambda x: (x[0] - np.pi) ** 2, [(0, 10)], [3.142])
+    assert rounded.regret({"x1": np.pi}) == 0

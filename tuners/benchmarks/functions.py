@@ -26,6 +26,7 @@ Formula: TypeAlias = Callable[[Array], Array]
 
 SHIFT = 0.25  # of each range, at most
 NOISE = 0.1  # of the median gap to the minimum
+ROUNDING = 1e-6  # of the median gap: how far the value at a rounded argmin may miss the minimum
 MOST_DIMS = 1000
 
 
@@ -68,11 +69,21 @@ class Function:
         return readings | ({"margin": float(self.margin(point))} if self.margin else {})
 
     def regret(self, params: Params) -> float:
-        """The true gap to the minimum. Breaking the constraint costs the box's largest gap."""
+        """The true gap to the minimum. Breaking the constraint costs the box's largest gap.
+
+        A point that beats `argmin` is an error, since every regret would then be wrong.
+        """
         point = self._point(params)
         if self.margin and self.margin(point) < 0:
             return float(self._gaps.max())
-        return max(0.0, float(self.formula(point)) - self.minimum)
+        value = float(self.formula(point))
+        gap = value - self.minimum
+        if gap < 0 and -gap > ROUNDING * np.median(np.abs(self._gaps[np.isfinite(self._gaps)])):
+            raise TunerError(
+                f"argmin is not the minimum of {self.name}: it gives {self.minimum:.9g}, but "
+                f"{value:.9g} was found. Correct argmin, or give it more digits."
+            )
+        return max(0.0, gap)
 
     def noisy(self, error: float | None = None) -> Self:
         """With this standard error on each reading; by default a tenth of the median gap."""
