@@ -85,6 +85,16 @@ def test_routed_metadata():
         assert_scores_as_a_grid_search(found, X, y, **params)
 
 
+def test_weights_are_routed_to_a_search_that_transforms():
+    weights = np.linspace(0.1, 2, 60)
+    with sklearn.config_context(enable_metadata_routing=True):
+        scaler = StandardScaler().set_fit_request(sample_weight=True)
+        found = SearchCV(scaler, {"with_std": [True, False]}, cv=2, scoring=lambda *_: 0.0)
+        ridge = Ridge().set_fit_request(sample_weight=False)
+        Pipeline([("scale", found), ("model", ridge)]).fit(X, y, sample_weight=weights)
+    assert found.best_estimator_.mean_ == pytest.approx(np.average(X, axis=0, weights=weights))
+
+
 def test_a_pipeline_whose_steps_are_chosen_from_several_spaces():
     pipeline = Pipeline([("scale", StandardScaler()), ("model", Ridge())])
     spaces = [

@@ -135,7 +135,12 @@ class SearchCV(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
     feature_names_in_ = property(lambda self: self.best_estimator_.feature_names_in_)
 
     def get_metadata_routing(self) -> Any:
-        return self._grid({}, self.cv).get_metadata_routing()
+        """As for `GridSearchCV`, with `fit_transform` routed as `fit` is."""
+        router = self._grid({}, self.cv).get_metadata_routing()
+        for _, route in router:  # older releases of scikit-learn do not infer it
+            for pair in [pair for pair in route.mapping if pair.caller == "fit"]:
+                route.mapping.add(caller="fit_transform", callee=pair.callee)
+        return router
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "best_estimator_" if self.refit else "cv_results_")
