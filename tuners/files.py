@@ -25,7 +25,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     with writing(path):
         check_outputs(path)
         target = Path(os.path.realpath(path))
-        if path.exists() and not target.is_file():  # a pipe or a device, with nothing to lose
+        if _is_stream(path):
             yield path
             return
         # Beside the target, since a rename is atomic only within one file system.
@@ -60,6 +60,8 @@ def check_outputs(*outputs: Path | None, source: Path | None = None) -> None:
             raise TunerError(f"Cannot write {path}; name a file in an existing folder.")
         if path.is_file() and (kind := _irreplaceable(path)):
             raise TunerError(f"{path} is {kind}; write the output somewhere else.")
+        if not _is_stream(path) and not os.access(Path(target).parent, os.W_OK):
+            raise TunerError(f"Cannot write {path}; name a file in a folder that you may write to.")
 
 
 @contextmanager
@@ -69,6 +71,11 @@ def writing(path: str | os.PathLike[str]) -> Iterator[None]:
         yield
     except OSError as error:
         raise TunerError(f"Cannot write {str(path)!r}: {error.strerror or error}.") from error
+
+
+def _is_stream(path: Path) -> bool:
+    """A pipe or a device, such as /dev/stdout, has nothing to lose and cannot be replaced."""
+    return path.exists() and not path.resolve().is_file()
 
 
 def _irreplaceable(path: Path) -> str | None:

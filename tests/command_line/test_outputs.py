@@ -98,10 +98,12 @@ def test_an_output_is_neither_the_input_nor_another_output():
     assert sorted(contents()) == ["log.csv", "study.db"]
 
 
-def test_a_read_only_file_is_respected(monkeypatch):
+def test_a_read_only_file_or_folder_is_respected(monkeypatch):
     monkeypatch.setattr(os, "access", lambda *_: False)  # as root, we could write to anything
     with pytest.raises(TunerError, match="read-only"):
         check_outputs(Path("log.csv"))
+    with pytest.raises(TunerError, match="folder that you may write"):
+        check_outputs(Path("new.csv"))
 
 
 def test_ctrl_c_leaves_what_was_there():

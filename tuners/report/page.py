@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -12,7 +13,7 @@ from tuners import plots
 from tuners.ab import findings
 from tuners.advice import notebook, wording
 from tuners.errors import TunerError
-from tuners.files import replacing
+from tuners.files import check_outputs, replacing
 from tuners.plots.style import check_suffix
 from tuners.report import sections
 from tuners.report.pictures import page_style, picture
@@ -50,8 +51,10 @@ def render(study: Study, title: str | None = None) -> str:
 def write(study: Study, path: str | os.PathLike[str], title: str | None = None) -> None:
     """Write the page, whole or not at all. The name must end in .html."""
     check_suffix(path, ["html", "htm"])
+    check_outputs(Path(path))
+    page = render(study, title)
     with replacing(path) as draft:
-        draft.write_text(render(study, title), encoding="utf-8", errors="xmlcharrefreplace")
+        draft.write_text(page, encoding="utf-8", errors="xmlcharrefreplace")
 
 
 def _opening(study: Study) -> dict[str, Any]:

@@ -105,6 +105,8 @@ class Database:
                 connection.exec_driver_sql("PRAGMA synchronous = EXTRA")
                 # On macOS a plain sync leaves the data in the drive's cache.
                 connection.exec_driver_sql("PRAGMA fullfsync = ON")
+                # A large write then waits for readers only at its commit, where Ctrl-C is heard.
+                connection.exec_driver_sql("PRAGMA cache_spill = OFF")
                 # A plain BEGIN would fail at once, not wait, when its read turned into a write.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
