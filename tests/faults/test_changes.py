@@ -29,7 +29,7 @@ def test_every_kind_of_change_keeps_the_history(method, control):
     changes = [
         {"space": narrow},
         {"space": narrow | {"c": Choice(["p", "q"])}, "previously": {"c": "p"}},
-        {"space": {"c": Choice(["r", "p"]), "x": narrow["x"]}},
+        {"space": {"c": Choice(["r", "p"]), "x": narrow["x"]} | ({} if control else narrow)},
         {"guardrails": ["cost <= 104"], "maximize": {"gain": 1, "cost": -0.1}, "seed": 5},
     ]
     play(study, objective, 1, 8, rounds=bool(control))
@@ -55,7 +55,7 @@ def test_the_method_can_change(method):
 
 
 def test_a_parameter_that_comes_back_has_its_old_values():
-    study = play(study_of("random"), hill, 1)
+    study = play(study_of("random", control=CONTROL), hill, 1)
     before = study.trials
     study.update(space={"x": Float(0, 1)})
     newer = study.ask()

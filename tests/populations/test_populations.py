@@ -104,8 +104,8 @@ def test_takes_every_kind_of_parameter(method):
 
 @each_method
 def test_ends_on_the_edge_of_a_guardrail(method):
-    study = Study(CUBE, minimize="loss", guardrails=["a <= 0.05"], method=method, seed=0)
-    study.optimize(lambda params: {"loss": bowl(params), "a": params["a"]}, 1000)
+    study = Study(CUBE, minimize="loss", guardrails=["size <= 0.05"], method=method, seed=0)
+    study.optimize(lambda params: {"loss": bowl(params), "size": params["a"]}, 1000)
     assert 0.65**2 <= best(study) < 0.65**2 + 0.01
 
 

@@ -43,7 +43,7 @@ def retracted():
 
 
 def redefined():
-    study = told(range(8), {"x": Float(0, 1), "gone": Int(0, 3), "c": Choice(["p", "q", "r"])})
+    study = told(range(8), {"x": Float(0, 1), "gone": Int(3, 3), "c": Choice(["p", "q", "r"])})
     space = {"x": Float(0, 0.5), "new": Float(0, 1), "c": Choice(["p", "q"])}
     study.update(space=space, previously={"new": 0.5})
     return study

@@ -147,7 +147,7 @@ def test_a_stored_study_is_not_pickled_with_its_password(place):
 @pytest.mark.parametrize(
     ("position", "text", "message"),
     [
-        (0, '{"type":"create","format":2}', "format 2.*Upgrade"),
+        (0, '{"type":"create","format":3}', "format 3.*Upgrade"),
         (0, "[]", "event 0"),
         (2, '{"type":"teleport"}', "event 2.*teleport.*upgrade"),
         (2, '{"type":"tell","tri', "event 2"),

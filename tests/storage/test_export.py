@@ -13,8 +13,7 @@ from typer.testing import CliRunner
 
 from tuners import Choice, Float, Int, Rate, Round, Simplex, Study, TunerError
 from tuners.cli import app
-from tuners.core.history import _HANDLERS
-from tuners.storage.event_checks import _CHECKS
+from tuners.core.fold import HANDLERS
 
 SPACE = {"w": Float(0, 3), "net": Choice([(64, 32), None]), "mix": Simplex(["a", "b"])}
 CONTROL = {"w": 1.0, "net": None, "mix": {"a": 0.5, "b": 0.5}}
@@ -35,6 +34,7 @@ def export():
     study.tell("control", 300.0)
     study.add(CONTROL | {"w": 9.0, "depth": 3}, 301.0)
     study.tell(6, 303.0, replace=True)
+    study.promote(CONTROL | {"w": 2.0, "depth": 3})
     return json.dumps(study.events)
 
 
@@ -45,7 +45,7 @@ def paths(value, path=()):
 
 def test_every_kind_of_event_is_checked_and_in_the_sample():
     kinds = {event["type"] for event in json.loads(export())} - {"create"}
-    assert kinds == _CHECKS.keys() == _HANDLERS.keys()
+    assert kinds == {kind.__struct_config__.tag for kind in HANDLERS}
 
 
 def test_a_study_moves_there_and_back_whole(place, folder):
@@ -111,14 +111,3 @@ def test_any_damage_is_refused_or_leaves_a_study_that_can_be_read(data, junk):
         assert len(table.column("time").means) == len(table.points)
         assert Study.from_events(study.events).trials == study.trials
         assert repr(study)
-
-
-def test_events_that_were_packed_in_memory_come_back_whole(monkeypatch):
-    def events():
-        study = Study({"x": Float(0, 1)}, minimize="y", method="cem", seed=0)
-        study.optimize(lambda params: params["x"], 20)
-        return [event | {"at": 0} for event in study.events]
-
-    unpacked = events()
-    monkeypatch.setattr("tuners.storage.journal.PACK", 7)
-    assert events() == unpacked

@@ -8,8 +8,8 @@ from dataclasses import asdict
 from pathlib import Path
 
 from tuners import Choice, Float, Int, Rate, Round, Simplex, Study
+from tuners.core.events import FORMAT
 from tuners.methods import METHODS
-from tuners.storage.journal import FORMAT
 
 SPACE = {
     "w": Float(0, 3),
@@ -30,6 +30,7 @@ def contents(study):
         "readings": [repr(tuple(row)) for row in history.observations],
         "rounds": [repr(asdict(record)) for record in history.rounds],
         "definition": json.dumps(history.definition.to_json()),
+        "launches": [repr(tuple(launch)) for launch in history.launches],
     }
 
 
@@ -69,6 +70,34 @@ def campaign(path, method):
     return study
 
 
+def bucketed(path):
+    study = Study(
+        SPACE,
+        maximize="gain",
+        control=CONTROL,
+        method="random",
+        path=path,
+        name="buckets",
+        seed=0,
+        buckets=["b1", "b2"],
+        holdback="h",
+        period="12h",
+        proof_days=2,
+        confidence=0.9,
+        safety=0.8,
+    )
+    quiet = dict.fromkeys(["control", "b1", "b2", "h"], result(CONTROL))
+    study.tell_round(quiet, "2027-01-04")
+    first, _ = study.ask(2, label="2027-01-05", split={"control": 0.4, "bucket": 0.2})
+    study.add(CONTROL | {"w": 2}, bucket="b2")
+    slow = result(first.params) | {"latency": float("inf")}
+    study.tell_round(quiet | {"b1": slow, "b2": float("nan")}, "2027-01-05", through="2027-01-06")
+    study.promote(first.params)
+    study.ask(2, label="2027-01-07")
+    study.tell_round(quiet, "2027-01-07")
+    return study
+
+
 def search(path):
     study = Study(SPACE, minimize="loss", path=path, name="search", seed=0)
     study.optimize(lambda params: (params["w"] - 2) ** 2, 26)
@@ -81,6 +110,7 @@ def search(path):
 if __name__ == "__main__":
     file = Path(__file__).with_name(f"format-{FORMAT}.db")
     file.touch(exist_ok=False)
-    studies = {method: campaign(file, method) for method in METHODS} | {"search": search(file)}
+    studies = {method: campaign(file, method) for method in METHODS}
+    studies |= {"search": search(file), "buckets": bucketed(file)}
     expected = {name: contents(study) for name, study in studies.items()}
     file.with_suffix(".json").write_text(json.dumps(expected, indent=1) + "\n")

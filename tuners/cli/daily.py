@@ -1,6 +1,7 @@
 """The commands of the daily loop, besides `tell`."""
 
-from typing import TYPE_CHECKING, Annotated
+import json
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -16,19 +17,31 @@ from tuners.cli.shared import (
     say,
     write_csv,
 )
+from tuners.errors import TunerError
 
 if TYPE_CHECKING:
     from tuners.advice.verdict import Recommendation
-    from tuners.core.history import History
+    from tuners.core.history import History, Trial
+    from tuners.space import Params
 
 TrialId = Annotated[int, typer.Argument(metavar="TRIAL", help="The trial's id.")]
+VALUES = "Such as w_like=1.2 or mix.a=0.7. A parameter left out keeps the control's value."
 
 
 def ask(
     path: StudyPath,
-    count: Annotated[int, typer.Option("--count", "-n", help="How many buckets.")] = 1,
+    count: Annotated[
+        int | None,
+        typer.Option(
+            "--count", "-n", help="How many trials. By default 1, or one for each bucket."
+        ),
+    ] = None,
     label: Annotated[
         str | None, typer.Option(help="Such as the date. Asking again gives the same trials.")
+    ] = None,
+    split: Annotated[
+        str | None,
+        typer.Option(help="Planned shares from this round on, such as control=0.5,bucket=0.1."),
     ] = None,
     format: Annotated[Format, typer.Option(help="csv and json are for programs.")] = Format.table,
     as_json: AsJson = False,
@@ -38,24 +51,60 @@ def ask(
     from tuners.space import flatten
 
     study = open_study(path, name)
-    trials = study.ask(count, label=label)
+    definition = study.history.definition
+    count = len(definition.buckets) or 1 if count is None else count
+    shares = None if split is None else {n: _value(x) for n, x in _pairs(split.split(",")).items()}
+    trials = study.ask(count, label=label, split=shares)
+    control, named = study.history.space.control, bool(definition.bucket_names)
+    entries = _configuration(study.history, trials)
     if as_json or format == Format.json:
-        print_json(
-            [{"id": t.id, "params": t.params, "label": t.label, "note": t.note} for t in trials]
-        )
+        print_json(entries if named else entries[bool(control) :])
         return
-    header = ["trial", *flatten(trials[0].params)]
-    rows = [[trial.id, *flatten(trial.params).values()] for trial in trials]
+    extra = ["bucket", "role", "share"] if named else []
+    header = ["trial", *extra, *flatten(trials[0].params)]
+    rows = [
+        [entry["id"], *(entry[key] for key in extra), *flatten(entry["params"]).values()]
+        for entry in entries
+    ]
     if format == Format.csv:
-        write_csv(header, rows)
+        write_csv(header, rows if named else rows[bool(control) :])
         return
-    control = study.history.space.control
-    print_table(header, [["control", *flatten(control).values()], *rows] if control else rows)
+    for row in rows:
+        row[: len(extra) + 1] = ["" if cell is None else cell for cell in row[: len(extra) + 1]]
+    print_table(header, rows)
     for trial in trials:
         if trial.note:
             say(f"Trial {trial.id} is {trial.note}.")
     say(f"\nNext: run these{' beside the control' if control else ''}, then")
     say(f"  {command_for('tell', path, name)} results.csv   (round,trial,metric,mean,se)")
+
+
+def add(
+    path: StudyPath,
+    values: Annotated[list[str], typer.Argument(metavar="NAME=VALUE...", help=VALUES)],
+    bucket: Annotated[str | None, typer.Option(help="The bucket that serves them.")] = None,
+    label: Annotated[str | None, typer.Option(help="The first round in which it does.")] = None,
+    name: Name = None,
+) -> None:
+    """Add a trial with parameters of your own choosing."""
+    study = open_study(path, name)
+    trial = study.add(_params(study.history, values), bucket=bucket, label=label)
+    say(f"Trial {trial.id}{f' in bucket {bucket}' if bucket else ''}: {_listing(trial.params)}.")
+
+
+def promote(
+    path: StudyPath,
+    values: Annotated[
+        list[str] | None, typer.Argument(metavar="[NAME=VALUE...]", help=VALUES)
+    ] = None,
+    name: Name = None,
+) -> None:
+    """Make the shipped parameters, or those named, the control."""
+    study = open_study(path, name)
+    launches = len(study.history.launches)
+    control = study.promote(_params(study.history, values) if values else None)
+    changed = len(study.history.launches) > launches
+    say(f"The control is {'now' if changed else 'already'} {_listing(control)}.")
 
 
 def recommend(path: StudyPath, as_json: AsJson = False, name: Name = None) -> None:
@@ -67,7 +116,8 @@ def recommend(path: StudyPath, as_json: AsJson = False, name: Name = None) -> No
         return
     print_recommendation(study.history, best)
     if best.verdict in ("confirm", "continue"):
-        say(f"\nNext: {command_for('ask', path, name)} -n BUCKETS --label DAY")
+        count = "" if study.history.definition.buckets else " -n BUCKETS"
+        say(f"\nNext: {command_for('ask', path, name)}{count} --label DAY")
 
 
 def fail(
@@ -103,3 +153,81 @@ def print_recommendation(history: "History", best: "Recommendation") -> None:
     print_table(*parameter_listing({"recommended": best.params, "control": history.space.control}))
     say()
     print_table(*metric_listing(best, history.goals))
+
+
+def _configuration(history: "History", trials: list["Trial"]) -> list[dict[str, Any]]:
+    """What the control, each trial's bucket and the holdback serve in the round of an ask."""
+    label, holdback = trials[0].label, history.definition.holdback
+    split = history.split_at(label)
+    # `add` may have given a bucket another trial since.
+    served = [
+        history.trial(history.bucket_trial(t.bucket, label)) if t.bucket else t for t in trials
+    ]
+    served += [history.trial(history.bucket_trial(holdback))] if holdback else []
+    entries = [
+        {"id": t.id if t.id > 0 else None, "params": t.params, "label": label, "note": t.note}
+        | {"bucket": t.bucket, "role": t.role, "share": history.share(split, t.id)}
+        for t in served
+    ]
+    if params := history.controls[history.control_at(label)]:
+        control = {"id": "control", "params": params, "label": label, "note": None}
+        seat = {"bucket": "control", "role": "control", "share": history.share(split, 0)}
+        entries.insert(0, control | seat)
+    return entries
+
+
+def _pairs(arguments: list[str]) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for argument in arguments:
+        name, equals, value = (part.strip() for part in argument.partition("="))
+        if not equals or name in pairs:
+            raise TunerError(f"Cannot use {argument!r}. Write NAME=VALUE, once for each name.")
+        pairs[name] = value
+    return pairs
+
+
+def _value(written: str) -> Any:
+    """A number or other JSON, or else the text itself."""
+    for read in (json.loads, float):
+        try:
+            return read(written)
+        except (ValueError, RecursionError):
+            pass
+    return written
+
+
+def _params(history: "History", arguments: list[str]) -> "Params":
+    from tuners.checking import only_keys
+    from tuners.space import flatten
+
+    space = history.space
+    params = space.copy(space.control) if space.control else {}
+    example = space.decode([0.5] * space.dims)
+    pairs = _pairs(arguments)
+    only_keys(pairs, flatten(example), "parameter")
+    for name, typical in example.items():
+        if isinstance(typical, dict):
+            given = {p: _value(pairs[key]) for p in typical if (key := f"{name}.{p}") in pairs}
+            params[name] = params.get(name, {}) | given
+        elif name in pairs:
+            params[name] = _choice(space.parameters[name], name, pairs[name])
+    return params
+
+
+def _choice(parameter: object, name: str, written: str) -> Any:
+    """A choice as `ask` prints it or as JSON, or the value of another kind of parameter."""
+    from tuners.errors import unknown
+
+    choices = getattr(parameter, "choices", None)
+    if choices is None:
+        return _value(written)
+    spelt = {str(choice): choice for choice in choices} | {json.dumps(c): c for c in choices}
+    if written not in spelt:
+        raise unknown(f"choice of {name}", written, map(str, choices))
+    return spelt[written]
+
+
+def _listing(params: "Params") -> str:
+    from tuners.space import flatten
+
+    return ", ".join(f"{name}={value}" for name, value in flatten(params).items())

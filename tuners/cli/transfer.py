@@ -34,13 +34,12 @@ def export(
 ) -> None:
     """Write a study out: whole, as JSON, or its trials and readings as CSV."""
     from tuners.core.flat import records
-    from tuners.storage.journal import serialise
 
     study, content = open_study(path, name), io.StringIO()
     if format == Export.csv or (not format and output and output.suffix.lower() == ".csv"):
         write_csv(*records(study.history), content)
     else:
-        content.write("[\n" + ",\n".join(serialise(study.events)) + "\n]\n")
+        content.write("[\n" + ",\n".join(map(json.dumps, study.events)) + "\n]\n")
     if output is None:
         sys.stdout.write(content.getvalue())
         return

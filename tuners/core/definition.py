@@ -1,48 +1,104 @@
 """Everything about a study that is decided before any result."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any, Self
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
+from typing import Annotated, Any, Self, get_args
 
-from tuners.checking import finite, mapping, text, whole
+from msgspec import Struct
+
+from tuners.checking import finite, mapping, only_keys, text, whole
 from tuners.core.goals import Goals
+from tuners.core.labels import period_days
 from tuners.errors import TunerError
-from tuners.space import Params, Space
+from tuners.space import Params, Space, flatten
 from tuners.space.parameters import parameter_from_json, parameter_to_json
 
 MOST_PRIOR_RESULTS = 10_000
+MOST_BUCKETS = 1000
 
 
-@dataclass(frozen=True)
-class Definition:
+def _plain_mapping(given: object, what: str) -> dict[str, Any]:
+    given = dict(mapping(given, what, "{'trial': 'bucket_id'}"))
+    try:
+        return dict(json.loads(json.dumps(given, allow_nan=False)))
+    except (TypeError, ValueError):
+        raise TunerError(f"{what} must map names to plain JSON, not {given!r}.") from None
+
+
+def _shares(split: object, what: str) -> dict[str, float]:
+    given = mapping(split, what, "{'control': 0.2, 'bucket': 0.05}")
+    return {name: finite(share, f"{what}[{name!r}]", 1e-9) for name, share in given.items()}
+
+
+def _bucket(given: object, what: str) -> str:
+    name = text(given, f"A name in {what}").strip()
+    if name.lower() in ("control", "bucket") or name.removeprefix("-").isdecimal():
+        raise TunerError(
+            f"{what} cannot have the name {name!r}: 'control', 'bucket' and numbers (the ids of "
+            "trials) have their own meanings. Use a name such as 'b1'."
+        )
+    return name
+
+
+def _buckets(given: object, what: str) -> tuple[str, ...]:
+    if not isinstance(given, list | tuple) or len(given) > MOST_BUCKETS:
+        raise TunerError(f"{what} must be a list of at most {MOST_BUCKETS} names, like ['b1'].")
+    return tuple(_bucket(name, what) for name in given)
+
+
+def _period(given: object, what: str) -> str:
+    period_days(given)
+    return str(given).strip()
+
+
+def _chance(given: object, what: str) -> float:
+    chance = finite(given, what)
+    if not 0.5 <= chance < 1:
+        raise TunerError(f"{what} must be at least 0.5 and below 1, such as 0.95, not {given}.")
+    return chance
+
+
+class Definition(Struct, frozen=True, eq=False):
+    """A field annotated with a check is a keyword of `update`, the TOML file and storage.
+
+    `space.control` is the first control. `History.space` has the present one.
+    """
+
     space: Space
     goals: Goals
-    method: dict[str, Any]  # its name and settings; see `tuners.methods`
-    seed: int
-    columns: dict[str, Any]  # the names that the user's tables give to our columns
-    split: dict[str, float] | None  # planned traffic: the control's share and each bucket's
-    prior: list[tuple[Params, dict[str, float]]]  # offline lifts in percent, by metric
+    method: Annotated[dict[str, Any], _plain_mapping]  # name and settings; see `tuners.methods`
+    seed: Annotated[int, partial(whole, low=0)]
+    columns: Annotated[dict[str, Any], _plain_mapping] = {}  # the user's names for our columns
+    split: Annotated[dict[str, float] | None, _shares] = None  # planned shares of traffic
+    buckets: Annotated[tuple[str, ...], _buckets] = ()
+    holdback: Annotated[str | None, _bucket] = None
+    period: Annotated[str, _period] = "1d"
+    proof_days: Annotated[float, partial(finite, low=0)] = 4.0
+    confidence: Annotated[float, _chance] = 0.975
+    safety: Annotated[float, _chance] = 0.95
+    prior: list[tuple[Params, dict[str, float]]] = []  # offline lifts in percent, by metric
 
     @classmethod
-    def checked(
-        cls, space: Space, goals: Goals, *, method: Any, seed: Any, **optional: Any
-    ) -> Self:
+    def checked(cls, space: Space, goals: Goals, prior: Any = None, **given: Any) -> Self:
+        """From a user's values. A keyword that is None takes its default."""
+        only_keys(given, KEYWORDS, "keyword")
         for rail in goals.guardrails:
             if rail.relative and not space.control:
                 raise TunerError(
                     f"The guardrail '{rail}' is a lift over control, but the study has no control. "
                     "Give one, or drop the % to bound the metric itself."
                 )
-        return cls(
-            space,
-            goals,
-            method,
-            whole(seed, "seed", 0),
-            _columns(optional.get("columns")),
-            _split(optional.get("split")),
-            _prior(optional.get("prior"), space, goals),
-        )
+        values = {key: KEYWORDS[key](x, key) for key, x in given.items() if x is not None}
+        definition = cls(space, goals, prior=_prior(prior, space, goals), **values)
+        names = definition.bucket_names
+        if len({name.casefold() for name in names}) < len(names):
+            raise TunerError(f"The buckets and holdback repeat a name: {', '.join(names)}.")
+        if definition.holdback and not space.control:
+            raise TunerError("A holdback stays on the first control, but the study has no control.")
+        if definition.split is not None:
+            definition.check_split(definition.split)
+        return definition
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
@@ -56,45 +112,75 @@ class Definition:
             "parameters": {n: parameter_to_json(p) for n, p in self.space.parameters.items()},
             "control": self.space.control,
             **self.goals.to_json(),
-            "method": self.method,
-            "seed": self.seed,
-            "columns": self.columns,
-            "split": self.split,
+            **{key: getattr(self, key) for key in KEYWORDS},
             "prior": self.prior,
         }
 
-    def differences(self, given: Self, ignore: Iterable[str] = ()) -> Iterator[str]:
-        """Where `given` departs from this, the stored definition. Order never counts."""
-        ours, theirs = self._statements(), given._statements()
-        for key in dict.fromkeys([*ours, *theirs]):
-            if key not in ignore and ours.get(key) != theirs.get(key):
-                stored, asked = (side.get(key, "nothing")[:300] for side in (ours, theirs))
-                yield f"{key}: stored {stored}, given {asked}"
+    @property
+    def period_days(self) -> float:
+        """The length of a round."""
+        return period_days(self.period)
 
-    def _statements(self) -> dict[str, str]:
+    @property
+    def bucket_names(self) -> tuple[str, ...]:
+        """The buckets, then the holdback."""
+        return (*self.buckets, self.holdback) if self.holdback else self.buckets
+
+    def check_split(self, split: object) -> dict[str, float]:
+        """Shares for the control and every bucket. "bucket" stands for each that is not named."""
+        shares, names = _shares(split, "split"), self.bucket_names
+        named = self.buckets and shares.keys() >= set(names)
+        if "control" not in shares or not ("bucket" in shares or named):
+            raise TunerError(
+                "split needs the share of traffic of 'control', and either of 'bucket' (for each "
+                "one) or of every bucket by its name."
+            )
+        only_keys(shares, ["control", "bucket", *names], "bucket in split")
+        return shares
+
+    def refuse_guarded_parameters(self, stored: Self | None = None) -> None:
+        """Refuse a guardrail on a parameter's name, unless the `stored` study already has it."""
+        for name in self._guarded_parameters() - (
+            stored._guarded_parameters() if stored else set()
+        ):
+            raise TunerError(
+                f"{name!r} is a parameter, and a guardrail bounds a metric. Limit a parameter with "
+                "its low and high, or with `constraints`; or give the metric another name."
+            )
+
+    def changes(self, given: Self) -> Iterator[tuple[str, Any, Any]]:
+        """Each part where `given` departs from this, with both values. Order never counts."""
+        ours, theirs = self._parts(), given._parts()
+        for key in dict.fromkeys([*ours, *theirs]):
+            if _statement(ours.get(key)) != _statement(theirs.get(key)):
+                yield key, ours.get(key), theirs.get(key)
+
+    def differences(self, given: Self, ignore: Iterable[str] = ()) -> Iterator[str]:
+        """`changes` from this, the stored definition, in words."""
+        for key, stored, asked in self.changes(given):
+            if key not in ignore:
+                yield f"{key}: stored {_statement(stored)[:300]}, given {_statement(asked)[:300]}"
+
+    def _parts(self) -> dict[str, Any]:
         parts = self.to_json()
         parts["guardrails"] = sorted(parts["guardrails"])
-        parts |= {f"parameter {name}": spec for name, spec in parts.pop("parameters").items()}
-        return {k: json.dumps(v, sort_keys=True, ensure_ascii=False) for k, v in parts.items()}
+        parameters = parts.pop("parameters")
+        return parts | {f"parameter {name}": spec for name, spec in parameters.items()}
+
+    def _guarded_parameters(self) -> set[str]:
+        names = {*self.space.axes, *flatten(self.space.decode([0.5] * self.space.dims))}
+        return names & {rail.metric for rail in self.goals.guardrails}
 
 
-def _columns(columns: object) -> dict[str, Any]:
-    given = mapping({} if columns is None else columns, "columns", "{'trial': 'bucket_id'}")
-    try:
-        return dict(json.loads(json.dumps(dict(given), allow_nan=False)))
-    except (TypeError, ValueError):
-        raise TunerError(f"columns must map names to names, not {columns!r}.") from None
+KEYWORDS: dict[str, Callable[[Any, str], Any]] = {
+    key: get_args(kind)[1]
+    for key, kind in Definition.__annotations__.items()
+    if hasattr(kind, "__metadata__")
+}
 
 
-def _split(split: object) -> dict[str, float] | None:
-    if split is None:
-        return None
-    given = mapping(split, "split", "{'control': 0.2, 'bucket': 0.05}")
-    if set(given) != {"control", "bucket"}:
-        raise TunerError(
-            "split needs exactly 'control' and 'bucket': the share of traffic of each."
-        )
-    return {name: finite(share, f"split[{name!r}]", 1e-9) for name, share in given.items()}
+def _statement(value: Any) -> str:
+    return "nothing" if value is None else json.dumps(value, sort_keys=True, ensure_ascii=False)
 
 
 def _prior(prior: Any, space: Space, goals: Goals) -> list[tuple[Params, dict[str, float]]]:

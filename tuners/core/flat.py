@@ -18,16 +18,25 @@ def records(history: History) -> tuple[list[str], list[list[Any]]]:
     observed = [row for row in history.observations if row.readings]
     read = {row.trial for row in observed}
     observed += [Observation(t.id, NO_ROUND, {}) for t in history.trials if t.id not in read]
-    observed.sort(key=lambda row: (row.trial, row.round))
+    observed.sort(key=lambda row: (max(row.trial, 0), -row.trial, row.round))
     trials = [history.trial(row.trial) if row.trial != CONTROL else None for row in observed]
-    params = [flatten(history.params(row.trial)) for row in observed]
+    params = [flatten(history.served(row)[0]) for row in observed]
 
     columns: list[tuple[str, list[Any]]] = [
-        ("trial", [trial.id if trial else "control" for trial in trials]),
+        (
+            "trial",
+            [
+                (trial.id if trial.id > 0 else trial.bucket) if trial else "control"
+                for trial in trials
+            ],
+        ),
         ("state", [trial.state if trial else "done" for trial in trials]),
         ("note", [trial.note if trial else None for trial in trials]),
         ("round", [round_name(history, row.round) for row in observed]),
     ]
+    if history.seats:
+        columns.append(("bucket", [trial.bucket if trial else "control" for trial in trials]))
+        columns.append(("role", [trial.role if trial else "control" for trial in trials]))
     for name in flatten(history.space.decode([0.5] * history.space.dims)):
         columns.append((name, [each.get(name) for each in params]))
     for metric in history.metrics:

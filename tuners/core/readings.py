@@ -40,11 +40,16 @@ Readings: TypeAlias = dict[str, Reading]
 
 
 class Round(NamedTuple):
-    """Readings taken over the same period, by "control" or trial id, then by metric."""
+    """Readings taken over the same period, by "control", bucket name or trial id, then by metric.
+
+    For running totals, `through` is the label of the last period that they cover, or the number
+    of periods.
+    """
 
     readings: Mapping[Any, Any]
     label: str | None = None
     users: Mapping[Any, float] | None = None  # per bucket, for the check of the traffic split
+    through: object = None
 
 
 def check_reading(value: Any, what: str) -> Reading:
@@ -97,15 +102,10 @@ def _pool(readings: list[Reading]) -> Reading:
     return float(means.mean()), float(means.std(ddof=1) / len(means) ** 0.5)
 
 
-def readings_to_json(readings: Readings) -> dict[str, Any]:
-    return {
-        metric: {"successes": r.successes, "trials": r.trials} if type(r) is Rate else r
-        for metric, r in readings.items()
-    }
+def readings_to_stored(readings: Readings) -> dict[str, Any]:
+    """As an event holds them: JSON has no infinite number, so one becomes text."""
+    return {m: str(r) if type(r) is float and math.isinf(r) else r for m, r in readings.items()}
 
 
-def readings_from_json(stored: Mapping[str, Any]) -> Readings:
-    return {
-        metric: r if type(r) is float else Rate(**r) if type(r) is dict else (r[0], r[1])
-        for metric, r in stored.items()
-    }
+def readings_from_stored(stored: Mapping[str, Any]) -> Readings:
+    return {metric: float(r) if type(r) is str else r for metric, r in stored.items()}

@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from tuners.checking import mapping, only_keys
+from tuners.core.definition import KEYWORDS
 from tuners.errors import TunerError
 from tuners.space.parameters import parameter_from_json
 
 MOST_BYTES = 1_000_000
-KEYS = ("maximize", "minimize", "guardrails", "method", "seed", "parameters", "columns", "split")
+KEYS = ("maximize", "minimize", "guardrails", "parameters", *KEYWORDS)
 
 
 def read_study_file(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -1,9 +1,10 @@
 """Tune a formula's weights on one part of a log, and judge them on the rest."""
 
-import json
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
+
+import tomli_w
 
 from tuners.advice.prediction import Interval
 from tuners.checking import only_keys, whole
@@ -77,12 +78,12 @@ class Offline:
             for rail in self.goals.guardrails
             if rail.relative and rail.metric in online
         ]
-        lines = [_toml_entry("maximize", goal), _toml_entry("guardrails", rails), "\n[parameters]"]
+        parameters = {}
         for name, parameter in self.study.history.space.parameters.items():
             settings = parameter_to_json(parameter).items()
             said = {k: v for k, v in settings if v is not None and v is not False and v != "float"}
-            lines.append(_toml_entry(name, said | {"control": control[name]}))
-        return "\n".join(lines) + "\n"
+            parameters[name] = said | {"control": control[name]}
+        return tomli_w.dumps({"maximize": goal, "guardrails": rails, "parameters": parameters})
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -172,16 +173,6 @@ def online_names(metrics: Iterable[str], names: Mapping[str, str] | None) -> dic
             f"Two offline metrics stand for the same online one in {online}. Keep one."
         )
     return online
-
-
-def _toml(value: Any) -> str:
-    if isinstance(value, dict):
-        return "{ " + ", ".join(_toml_entry(*entry) for entry in value.items()) + " }"
-    return json.dumps(value, ensure_ascii=False)
-
-
-def _toml_entry(name: str, value: Any) -> str:
-    return f"{name if name.isascii() and name.isidentifier() else _toml(name)} = {_toml(value)}"
 
 
 def _at_worst(rail: Guardrail) -> str:

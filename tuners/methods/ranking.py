@@ -30,7 +30,7 @@ def rank(history: History, rows: Sequence[int]) -> Ranking:
     """
     observations = history.observations
     latest = {observations[row].trial: row for row in rows}
-    rows = [row for i, row in latest.items() if not i or history.trials[i - 1].state != "failed"]
+    rows = [row for i, row in latest.items() if not i or history.trial(i).state != "failed"]
     rows.reverse()
     if history.space.control or history.rounds:
         goal, shortfall = history.cached("merits", lambda: _merits_by_round(history))[:, rows]

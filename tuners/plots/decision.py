@@ -59,7 +59,7 @@ def decision(study: Study, name: str | None = None, method: Any = None) -> Decis
     rng = np.random.default_rng(0)
     if method is None:
         event = Proposal(history, study.method, 1, None).event
-        chosen, by_acquisition = space.copy(event["trials"][0]), "memo" in event
+        chosen, by_acquisition = space.copy(event.trials[0]), event.memo is not None
     else:
         chosen, by_acquisition = space.decode(chooser.select(step, 1, rng)[0]), True
 

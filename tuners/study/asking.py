@@ -9,7 +9,8 @@ import numpy as np
 
 from bayesopt.region import reflected
 from tuners.advice.verdict import winner
-from tuners.core.history import Event, History, check_room
+from tuners.core.events import Ask, Event, Held
+from tuners.core.history import History, check_room
 from tuners.errors import TunerError
 from tuners.methods import Method
 from tuners.methods.grid import lattice
@@ -22,21 +23,34 @@ APART = 0.05  # how far, per coordinate, a proposal is moved off one that anothe
 class Proposal:
     """An ask, worked out before the write lock is taken. `ids` stays empty until it is recorded."""
 
-    def __init__(self, history: History, method: Method, count: int, label: str | None) -> None:
+    def __init__(
+        self,
+        history: History,
+        method: Method,
+        count: int,
+        label: str | None,
+        split: object = None,
+    ) -> None:
         check_room(history, count)
-        self.method, self.label, self.definition = method, label, history.definition
+        definition = history.definition
+        self.method, self.label, self.definition = method, label, definition
         self.asks, self.known = history.asks, len(history.trials)
         self.ids = range(0)
-        self.event: Event = {"type": "ask", "at": time.time()}
-        if label is not None:
-            self.event["label"] = label
-        again = _back_the_winner(history, self.event) if history.rounds else []
+        self.event = event = Ask([], time.time(), label, definition.buckets)
+        if event.buckets and count != len(event.buckets):
+            raise TunerError(
+                f"This study has {len(event.buckets)} buckets, and an ask gives a trial to each. "
+                f"Ask for {len(event.buckets)}, not {count}."
+            )
+        if split is not None:
+            event.split = definition.check_split(split)
+        again = _back_the_winner(history, event) if history.rounds else []
         wanted = count - len(again)
         if wanted <= len(history.spare):
-            points, self.event["taken"] = list(islice(history.spare, wanted)), wanted
+            points, event.taken = list(islice(history.spare, wanted)), wanted
         else:
-            points = _propose(history, method, wanted, self.event, again)
-        self.event["trials"] = [*again, *map(history.space.decode, points)]
+            points = _propose(history, method, wanted, event, again)
+        event.trials = [*again, *map(history.space.decode, points)]
         if history.space.size < math.inf and not _repeats(method):
             _replace_repeats(history, self.event, len(again))
 
@@ -46,7 +60,8 @@ class Proposal:
 
     def insist(self, history: History) -> list[Event]:
         """The event, moved off the points that other asks have taken since."""
-        if self.label in history.ask_labels or history.definition is not self.definition:
+        asked = self.label and history.spelling(self.label, "ask") in history.ask_labels
+        if asked or history.definition is not self.definition:
             return []
         if history.asks != self.asks and not _repeats(self.method):
             _keep_apart(history, self.event, self.known)
@@ -54,35 +69,34 @@ class Proposal:
 
     def _accept(self, history: History) -> list[Event]:
         first = len(history.trials) + 1
-        if self.event.get("champion", 0) > self.known:  # ours, and other asks may have come since
-            self.event["champion"] = first
-        self.ids = range(first, first + len(self.event["trials"]))
+        self.ids = range(first, first + len(self.event.trials))
         return [self.event]
 
 
-def _back_the_winner(history: History, event: Event) -> list[Params]:
+def _back_the_winner(history: History, event: Ask) -> list[Params]:
     """Note who is winning; and give its parameters, if they have yet to be served."""
     best = winner(history)
+    event.held = tuple(history.held)
     if best is None:
         return []
-    running = (trial.id for trial in history.pending.values() if trial.params == best.params)
-    known = best.trial or next(running, None)
-    event["champion"] = known or len(history.trials) + 1
-    return [] if known else [best.params]
+    same = [held for held in history.held if held.params == best.params]
+    event.held = tuple(same) or (Held(best.params, len(history.rounds)),)
+    running = any(trial.params == best.params for trial in history.pending.values())
+    return [] if best.trial or running else [best.params]
 
 
 def _repeats(method: Method) -> bool:
     return getattr(method, "repeats", False)
 
 
-def _keep_apart(history: History, event: Event, known: int) -> None:
+def _keep_apart(history: History, event: Ask, known: int) -> None:
     space, rng = history.space, _generator(history)
     others = history.points(range(known + 1, len(history.trials) + 1))
-    for index, params in enumerate(event["trials"]):
+    for index, params in enumerate(event.trials):
         point = np.array(space.encode(params))
         if len(others) and np.abs(others - point).max(axis=1, initial=0).min() < APART:
             point += 2 * APART * rng.normal(size=space.dims)
-            event["trials"][index] = space.decode(reflected(point))
+            event.trials[index] = space.decode(reflected(point))
     if space.size < math.inf:
         _replace_repeats(history, event, 0)
 
@@ -103,7 +117,7 @@ def _generator(history: History) -> np.random.Generator:
 
 
 def _propose(
-    history: History, method: Method, count: int, event: Event, again: Sequence[Params]
+    history: History, method: Method, count: int, event: Ask, again: Sequence[Params]
 ) -> list[list[float]]:
     rng, dims = _generator(history), history.space.dims
     if not dims:
@@ -122,15 +136,15 @@ def _propose(
     except (np.linalg.LinAlgError, FloatingPointError) as error:
         points, memo = rng.random((count, dims)), {}
         note = f"chosen at random, because the method failed: {error}"
-        event["notes"] = [(len(again) + index, note) for index in range(count)]
+        event.notes = tuple((len(again) + index, note) for index in range(count))
     rows: list[list[float]] = points.tolist()
-    event["memo"], event["spare"] = memo, rows[count:]
+    event.memo, event.spare = memo, rows[count:]
     return rows[:count]
 
 
-def _replace_repeats(history: History, event: Event, start: int) -> None:
+def _replace_repeats(history: History, event: Ask, start: int) -> None:
     """In a finite space, swap each repeat that would teach nothing for the nearest new point."""
-    space, trials = history.space, event["trials"]
+    space, trials = history.space, event.trials
     running = [*trials[:start], *(trial.params for trial in history.pending.values())]
     running += [space.control] if space.control else []
     tried = {} if history.noisy else history.tried()
@@ -138,7 +152,7 @@ def _replace_repeats(history: History, event: Event, start: int) -> None:
     for index in range(start, len(trials)):
         if len(tried) + len(claimed) >= space.size:
             note = "a repeat: every point of the space has been tried or is running"
-            event.setdefault("notes", []).append((index, note))
+            event.notes += ((index, note),)
             continue
         for params in _outwards(space, trials[index], history):
             if (key := space.key(params)) not in tried and key not in claimed:

@@ -12,9 +12,10 @@ from tuners.advice import allocation, prediction, verdict, wording
 from tuners.advice.frontier import Frontier, frontier
 from tuners.checking import whole
 from tuners.core import flat
-from tuners.core.definition import Definition
+from tuners.core.definition import KEYWORDS, Definition
+from tuners.core.events import serialise
 from tuners.core.goals import Goals
-from tuners.core.history import Event, History, Trial
+from tuners.core.history import History, Trial
 from tuners.core.readings import Round
 from tuners.errors import TunerError
 from tuners.methods import Method
@@ -22,14 +23,18 @@ from tuners.models.results import best_row
 from tuners.parallel.jobs import Objective
 from tuners.space import Params, Space
 from tuners.space.parameters import Parameter
-from tuners.storage.journal import Journal, StoredJournal, creation, serialise
+from tuners.storage.journal import Journal, StoredJournal, creation
 from tuners.study import asking, optimizing, telling, updating
+from tuners.study.rounds import retract, tell_rounds
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from tuners.storage.database import Database
+
 Location: TypeAlias = str | os.PathLike[str]
 Goal: TypeAlias = str | Mapping[str, float]
+Shares: TypeAlias = Mapping[str, float]
 
 ASK_ATTEMPTS = 2  # then an outdated proposal is mended, so that a slow ask cannot starve
 
@@ -37,8 +42,28 @@ ASK_ATTEMPTS = 2  # then an outdated proposal is mended, so that a slow ask cann
 class Study:
     """A search for the parameters that best serve a goal.
 
-    With a `path` (a SQLite file or a PostgreSQL URL, which may hold several studies by `name`),
-    the study is created there, or resumed if it is there with the same definition.
+    Args:
+        space: The parameters to tune, by name.
+        maximize: The goal's metric, or several metrics with their weights.
+        minimize: The same, where less is better.
+        guardrails: Bounds on other metrics, such as "likes >= -0.5%".
+        control: The parameters in production, which lifts are measured against.
+        method: How to search: a name, a table of settings, or a method of your own.
+        path: A SQLite file or a PostgreSQL URL. The study is created there, or resumed if it is
+            there with the same definition. Without it, the study lives in memory.
+        name: Which study, in a database that holds several.
+        seed: Makes the search repeatable.
+        columns: The names that your tables give to our columns.
+        split: The planned shares of traffic, of "control" and of each "bucket", or by name.
+        prior: Offline lifts to start from, as (params, lifts).
+        buckets: The names of the fixed groups of users, besides the control's.
+        holdback: The name of one more group, which stays on the first control for good.
+        period: How long a round lasts, such as "1h" or "7d".
+        proof_days: For how long a candidate is held for its proof. With 0, none is held.
+        confidence: The chance of beating the control that a verdict of ship needs.
+        safety: The chance of holding that it needs for each guardrail.
+
+    A keyword left at None takes the stored study's value, or else its default in `Definition`.
     """
 
     _described: object = None  # the stored description that `_method` was last matched to
@@ -58,25 +83,27 @@ class Study:
         columns: Mapping[str, Any] | None = None,
         split: Mapping[str, float] | None = None,
         prior: Sequence[Any] | None = None,
+        buckets: Sequence[str] | None = None,
+        holdback: str | None = None,
+        period: str | None = None,
+        proof_days: float | None = None,
+        confidence: float | None = None,
+        safety: float | None = None,
     ) -> None:
+        given = {key: value for key, value in locals().items() if key in ("prior", *KEYWORDS)}
+        unsaid = [key for key, value in given.items() if value is None]
         self._method: Method | None = methods.resolve(method)
-        optional = {"seed": seed, "columns": columns, "split": split, "prior": prior}
-        definition = Definition.checked(
-            Space(space, control),
-            Goals.parse(maximize, minimize, guardrails),
-            method=methods.describe(self._method),
-            **optional | {"seed": secrets.randbits(32) if seed is None else seed},
-        )
+        given["method"] = methods.describe(self._method)
+        given["seed"] = secrets.randbits(32) if seed is None else seed
+        goals = Goals.parse(maximize, minimize, guardrails)
+        definition = Definition.checked(Space(space, control), goals, **given)
         if path is None:
+            definition.refuse_guarded_parameters()
             self._journal = Journal([creation(definition)])
             return
-        from tuners.storage.database import Database  # SQLAlchemy takes long to import
-
-        database = Database(path, name, create=True)
-        database.create(serialise([creation(definition)]))
+        database = _database_for(definition, path, name)
         self._journal = StoredJournal(database)
-        unsaid = [key for key, value in optional.items() if value is None]
-        if differences := list(self._journal.history.definition.differences(definition, unsaid)):
+        if differences := updating.departures(self._journal.history, definition, unsaid):
             raise TunerError(
                 f"{database.where} holds a study with another definition:\n  "
                 + "\n  ".join(differences)
@@ -93,7 +120,10 @@ class Study:
 
     @classmethod
     def from_events(
-        cls, events: Sequence[Event], path: Location | None = None, name: str | None = None
+        cls,
+        events: Sequence[Mapping[str, Any]],
+        path: Location | None = None,
+        name: str | None = None,
     ) -> Self:
         """The study that `events` describe, in memory or stored at a `path` that holds none."""
         journal = Journal.imported(events)
@@ -102,21 +132,32 @@ class Study:
         from tuners.storage.database import Database
 
         database = Database(path, name, create=True)
-        if not database.create(serialise(journal.events)):
+        if not database.create([serialise(event) for event in journal.events]):
             raise TunerError(f"{database.where} already holds a study; pick another path or name.")
         return cls._on(StoredJournal(database), None)
 
     @overload
-    def ask(self, count: None = None, *, label: object = None) -> Trial: ...
+    def ask(
+        self, count: None = None, *, label: object = None, split: Shares | None = None
+    ) -> Trial: ...
 
     @overload
-    def ask(self, count: int, *, label: object = None) -> list[Trial]: ...
+    def ask(
+        self, count: int, *, label: object = None, split: Shares | None = None
+    ) -> list[Trial]: ...
 
-    def ask(self, count: int | None = None, *, label: object = None) -> Trial | list[Trial]:
-        """One trial, or a list of `count`. The same label again returns the same trials."""
+    def ask(
+        self, count: int | None = None, *, label: object = None, split: Shares | None = None
+    ) -> Trial | list[Trial]:
+        """One trial, or a list of `count`: with `buckets`, one for each, in their order.
+
+        The same `label` again returns the same trials. `split` sets the planned shares of traffic
+        from this round on.
+        """
         if count is None:
-            return self._ask(1, telling.check_label(label))[0]
-        return self._ask(whole(count, "count", 1, asking.MOST_AT_ONCE), telling.check_label(label))
+            return self._ask(1, telling.check_label(label), split)[0]
+        count = whole(count, "count", 1, asking.MOST_AT_ONCE)
+        return self._ask(count, telling.check_label(label), split)
 
     def tell(self, trial: int | str, result: Any, *, replace: bool = False) -> None:
         """A trial's result: a reading of the goal, or a dict of readings by metric."""
@@ -133,23 +174,50 @@ class Study:
         *,
         replace: bool = False,
         force: bool = False,
+        through: object = None,
     ) -> None:
-        """Results measured over the same period, by "control" or trial id."""
-        self.tell_rounds(
-            [Round(readings, telling.check_label(label))], replace=replace, force=force
-        )
+        """Results measured over the same period, by "control", bucket name or trial id.
+
+        `replace` corrects earlier readings, and `force` accepts a round without the control. For
+        running totals, `through` is the label of their last period, or the number of periods.
+        """
+        told = Round(readings, telling.check_label(label), through=through)
+        self.tell_rounds([told], replace=replace, force=force)
 
     def tell_rounds(
         self, rounds: Iterable[Round], *, replace: bool = False, force: bool = False
     ) -> None:
         """Several rounds: all are recorded, or none."""
-        self._journal.commit(lambda history: telling.tell_rounds(history, rounds, replace, force))
+        self._journal.commit(lambda history: tell_rounds(history, rounds, replace, force))
 
-    def add(self, params: Mapping[str, Any], result: Any = None) -> Trial:
-        """A trial of your own choosing, with its result or else pending."""
+    def add(
+        self,
+        params: Mapping[str, Any],
+        result: Any = None,
+        *,
+        bucket: str | None = None,
+        label: object = None,
+    ) -> Trial:
+        """A trial of your own choosing, with its result or else pending.
+
+        With `bucket`, that bucket serves it from now on, or from the round `label` on.
+        """
+        start = telling.check_label(label)
         with self._journal.lock:
-            self._journal.commit(lambda history: telling.add(history, params, result))
+            self._journal.commit(
+                lambda history: telling.add(history, params, result, bucket, start)
+            )
             return self._copy(self._journal.history.trials[-1])
+
+    def promote(self, params: Mapping[str, Any] | None = None) -> Params:
+        """Make the shipped parameters, or `params`, the control, and return them.
+
+        All history is kept, and running it twice changes nothing.
+        """
+        with self._journal.lock:
+            self._journal.commit(lambda history: updating.promote(history, params))
+            history = self._journal.history
+            return history.space.copy(history.controls[-1])
 
     def fail(self, trial: int, reason: str = "failed", *, replace: bool = False) -> None:
         """These parameters do not work, and the search should stay away from them."""
@@ -161,7 +229,7 @@ class Study:
 
     def retract(self, label: object) -> None:
         """Stop using a round's readings. They stay in the journal."""
-        self._journal.commit(lambda history: telling.retract(history, label))
+        self._journal.commit(lambda history: retract(history, label))
 
     def update(self, *, previously: Mapping[str, Any] | None = None, **changes: Any) -> None:
         """Change any part of the definition, by `Study`'s own keywords, and keep the history.
@@ -243,10 +311,10 @@ class Study:
         return self._journal.refresh()
 
     @property
-    def events(self) -> list[Event]:
+    def events(self) -> list[dict[str, Any]]:
         """The whole journal, which `from_events` turns back into the study."""
         self._journal.refresh()
-        return deepcopy([*self._journal.events])
+        return self._journal.export()
 
     @property
     def trials(self) -> list[Trial]:
@@ -295,20 +363,21 @@ class Study:
         study._journal, study._method = journal, method
         return study
 
-    def _ask(self, count: int, label: str | None) -> list[Trial]:
+    def _ask(self, count: int, label: str | None, split: Shares | None) -> list[Trial]:
         journal = self._journal
         with journal.lock:
             for attempts_left in reversed(range(ASK_ATTEMPTS)):
                 history = journal.refresh()
+                label = label and history.spelling(label, "ask")
                 if label in history.ask_labels:
                     break
                 # Proposed outside the write lock, so that no tell waits for a model.
-                proposal = asking.Proposal(history, self.method, count, label)
+                proposal = asking.Proposal(history, self.method, count, label, split)
                 journal.commit(proposal.commit if attempts_left else proposal.insist)
                 if proposal.ids:
                     return [self._copy(journal.history.trial(i)) for i in proposal.ids]
             else:
-                return self._ask(count, label)  # the definition changed meanwhile
+                return self._ask(count, label, split)  # the definition changed meanwhile
             ids = history.ask_labels[label or ""]
             if len(ids) != count:
                 raise TunerError(
@@ -321,5 +390,29 @@ class Study:
         params: Params = self._journal.history.space.copy(trial.params)
         readings = trial.readings.copy()
         return Trial(
-            trial.id, params, trial.state, trial.label, trial.asked_at, trial.note, readings
+            trial.id,
+            params,
+            trial.state,
+            trial.label,
+            trial.asked_at,
+            trial.note,
+            readings,
+            trial.bucket,
+            trial.role,
         )
+
+
+def _database_for(definition: Definition, path: Location, name: str | None) -> "Database":
+    """The place of a study, which is created unless it is there."""
+    from tuners.storage.database import Database  # SQLAlchemy takes long to import
+
+    try:
+        definition.refuse_guarded_parameters()
+    except TunerError as refusal:  # it holds for new studies only
+        try:
+            return Database(path, name, create=False)
+        except TunerError:
+            raise refusal from None
+    database = Database(path, name, create=True)
+    database.create([serialise(creation(definition))])
+    return database
