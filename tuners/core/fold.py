@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from tuners.core import events
 from tuners.core.definition import Definition
 from tuners.core.events import Event, Held
-from tuners.core.history import History, check_room
+from tuners.core.history import History
 from tuners.core.labels import identity, moment
 from tuners.core.readings import Readings, readings_from_stored
 from tuners.core.records import CONTROL, NO_ROUND, Observation, RoundRecord, State, Trial
@@ -47,7 +47,7 @@ def _ask(history: History, event: events.Ask) -> None:
         if when := moment(label):
             history.last_ask = max(history.last_ask, when.instant)
         history.control_schedule.set(history.control_schedule.latest, label, math.inf)
-    if event.split or label is not None:
+    if label is not None or event.split:
         split = event.split or history.split_schedule.latest
         history.split_schedule.set(split, label, _now(history))
     if event.held or history.held:
@@ -238,7 +238,6 @@ def _now(history: History) -> float:
 
 
 def _new_trial(history: History, params: Params, label: str | None, at: float) -> Trial:
-    check_room(history, 1)
     trial = Trial(len(history.trials) + 1, history.space.copy(params), "pending", label, at)
     history.trials.append(trial)
     history.pending[trial.id] = trial

@@ -104,6 +104,8 @@ def _pool(readings: list[Reading]) -> Reading:
 
 def readings_to_stored(readings: Readings) -> dict[str, Any]:
     """As an event holds them: JSON has no infinite number, so one becomes text."""
+    if math.inf not in readings.values() and -math.inf not in readings.values():
+        return readings
     return {m: str(r) if type(r) is float and math.isinf(r) else r for m, r in readings.items()}
 
 

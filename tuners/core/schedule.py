@@ -1,6 +1,8 @@
 """What was in force when, so that a round told late meets the settings of its own day."""
 
 import math
+from bisect import bisect_right, insort
+from operator import itemgetter
 from typing import Generic, TypeVar
 
 from tuners.core.labels import identity, moment
@@ -20,7 +22,7 @@ class Schedule(Generic[T]):
         """In force for the round `label`, and from its date on, or else from `otherwise`."""
         self.latest = value
         when = moment(label)
-        self._dated.append((when.instant if when else otherwise, value))
+        insort(self._dated, (when.instant if when else otherwise, value), key=itemgetter(0))
         if label is not None:
             self._labelled[identity(label)] = value
 
@@ -29,6 +31,5 @@ class Schedule(Generic[T]):
         if label is not None and identity(label) in self._labelled:
             return self._labelled[identity(label)]
         if when := moment(label):
-            begun = (entry for entry in reversed(self._dated) if entry[0] <= when.instant)
-            return max(begun, key=lambda entry: entry[0])[1]
+            return self._dated[bisect_right(self._dated, when.instant, key=itemgetter(0)) - 1][1]
         return otherwise

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias
 from tuners.core.definition import Definition
 from tuners.core.events import FORMAT, Create, Event, parse, serialise
 from tuners.core.fold import apply
-from tuners.core.history import History
+from tuners.core.history import History, check_room
 from tuners.errors import TunerError
 from tuners.storage.format_1 import migrate
 
@@ -113,6 +113,7 @@ class Journal:
                 if vet:
                     event.vet(self.history.space)
                 yield event
+                check_room(self.history, 0)
             self._position += 1
 
     def _replay(self, events: Sequence[Event]) -> None:

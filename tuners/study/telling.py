@@ -86,9 +86,10 @@ def abandon(history: History, bucket: object) -> list[Event]:
 
 def bucket_id(history: History, bucket: object, label: str | None = None) -> int:
     """The id of "control", of a trial that exists, or of what a bucket served in round `label`."""
+    if type(bucket) is int and bucket and -len(history.standing) <= bucket <= len(history.trials):
+        return bucket
     if not isinstance(bucket, str) or bucket.isdecimal():
-        standing = type(bucket) is int and -len(history.standing) <= bucket < 0
-        return bucket if standing else _trial_id(history, bucket)  # type: ignore[return-value]
+        return _trial_id(history, bucket)
     if bucket.strip().lower() != "control":
         if history.seats:
             return history.bucket_trial(bucket.strip(), label)
