@@ -38,7 +38,8 @@ def update(file: StudyFile, path: StudyPath, name: Name = None, prior: Prior = N
     # What the file leaves out goes back to its default, unless the study may have chosen it.
     defaults = dict.fromkeys(KEYWORDS.keys() - {"seed", "columns", "split"})
     study.update(
-        **defaults | {"guardrails": [], "method": "auto"} | settings, previously=previously
+        **defaults | {"guardrails": [], "constraints": [], "method": "auto"} | settings,
+        previously=previously,
     )
     after = study.history.definition
     for part, old, new in before.changes(after):

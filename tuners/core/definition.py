@@ -11,7 +11,7 @@ from tuners.checking import finite, mapping, only_keys, text, whole
 from tuners.core.goals import Goals
 from tuners.core.labels import period_days
 from tuners.errors import TunerError
-from tuners.space import Params, Space, flatten
+from tuners.space import Params, Space
 from tuners.space.parameters import parameter_from_json, parameter_to_json
 
 MOST_PRIOR_RESULTS = 10_000
@@ -105,12 +105,14 @@ class Definition(Struct, frozen=True, eq=False):
         rest = dict(stored)
         parameters = {n: parameter_from_json(spec) for n, spec in rest.pop("parameters").items()}
         goals = Goals.parse(rest.pop("maximize"), guardrails=rest.pop("guardrails"))
-        return cls.checked(Space(parameters, rest.pop("control")), goals, **rest)
+        space = Space(parameters, rest.pop("control"), rest.pop("constraints", ()))
+        return cls.checked(space, goals, **rest)
 
     def to_json(self) -> dict[str, Any]:
         return {
             "parameters": {n: parameter_to_json(p) for n, p in self.space.parameters.items()},
             "control": self.space.control,
+            "constraints": list(self.space.constraints),
             **self.goals.to_json(),
             **{key: getattr(self, key) for key in KEYWORDS},
             "prior": self.prior,
@@ -163,12 +165,12 @@ class Definition(Struct, frozen=True, eq=False):
 
     def _parts(self) -> dict[str, Any]:
         parts = self.to_json()
-        parts["guardrails"] = sorted(parts["guardrails"])
+        parts |= {key: sorted(parts[key]) for key in ("guardrails", "constraints")}
         parameters = parts.pop("parameters")
         return parts | {f"parameter {name}": spec for name, spec in parameters.items()}
 
     def _guarded_parameters(self) -> set[str]:
-        names = {*self.space.axes, *flatten(self.space.decode([0.5] * self.space.dims))}
+        names = {*self.space.axes, *self.space.flat_names}
         return names & {rail.metric for rail in self.goals.guardrails}
 
 

@@ -37,7 +37,7 @@ def records(history: History) -> tuple[list[str], list[list[Any]]]:
     if history.seats:
         columns.append(("bucket", [trial.bucket if trial else "control" for trial in trials]))
         columns.append(("role", [trial.role if trial else "control" for trial in trials]))
-    for name in flatten(history.space.decode([0.5] * history.space.dims)):
+    for name in history.space.flat_names:
         columns.append((name, [each.get(name) for each in params]))
     for metric in history.metrics:
         summaries = [summarise(row.readings.get(metric, math.nan)) for row in observed]

@@ -11,7 +11,7 @@ from tuners.errors import TunerError
 from tuners.space.parameters import parameter_from_json
 
 MOST_BYTES = 1_000_000
-KEYS = ("maximize", "minimize", "guardrails", "parameters", *KEYWORDS)
+KEYS = ("maximize", "minimize", "guardrails", "constraints", "parameters", *KEYWORDS)
 
 
 def read_study_file(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -1,7 +1,7 @@
 """Named parameters, and their place in the unit cube where methods work."""
 
 import math
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from itertools import accumulate
 from typing import Any, TypeAlias
 
@@ -20,8 +20,12 @@ class Space:
     """The parameters of a study and its control, if it has one."""
 
     def __init__(
-        self, parameters: Mapping[str, Parameter], control: Mapping[str, Any] | None = None
+        self,
+        parameters: Mapping[str, Parameter],
+        control: Mapping[str, Any] | None = None,
+        constraints: Sequence[str] = (),
     ) -> None:
+        self.constraints = tuple(constraints)
         self.parameters = dict(mapping(parameters, "The space", "{'w_like': Float(0, 3)}"))
         if not self.parameters:
             raise TunerError("The space is empty; give at least one parameter.")
@@ -53,6 +57,11 @@ class Space:
             self.ordered[self.columns[name]] = False
         self._decoders = [(n, a.decode, self.columns[n].start) for n, a in self.axes.items()]
         self._choices, self._simplices = self._names_of(ChoiceAxis), self._names_of(SimplexAxis)
+
+    @property
+    def flat_names(self) -> list[str]:
+        """Every name that `flatten` can give."""
+        return list(flatten({n: a.decode([0.5] * a.width, 0) for n, a in self.axes.items()}))
 
     def encode(self, params: Params) -> list[float]:
         return [x for name, axis in self.axes.items() for x in axis.encode(params[name])]

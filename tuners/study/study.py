@@ -47,6 +47,7 @@ class Study:
         maximize: The goal's metric, or several metrics with their weights.
         minimize: The same, where less is better.
         guardrails: Bounds on other metrics, such as "likes >= -0.5%".
+        constraints: Linear limits between parameters, such as "w_like + 2 * w_comment <= 5".
         control: The parameters in production, which lifts are measured against.
         method: How to search: a name, a table of settings, or a method of your own.
         path: A SQLite file or a PostgreSQL URL. The study is created there, or resumed if it is
@@ -75,6 +76,7 @@ class Study:
         maximize: Goal | None = None,
         minimize: Goal | None = None,
         guardrails: Sequence[str] = (),
+        constraints: Sequence[str] = (),
         control: Mapping[str, Any] | None = None,
         method: str | Mapping[str, Any] | Method = "auto",
         path: Location | None = None,
@@ -96,7 +98,7 @@ class Study:
         given["method"] = methods.describe(self._method)
         given["seed"] = secrets.randbits(32) if seed is None else seed
         goals = Goals.parse(maximize, minimize, guardrails)
-        definition = Definition.checked(Space(space, control), goals, **given)
+        definition = Definition.checked(Space(space, control, constraints), goals, **given)
         if path is None:
             definition.refuse_guarded_parameters()
             self._journal = Journal([creation(definition)])

@@ -14,7 +14,16 @@ from tuners.core.history import CONTROL, History
 from tuners.errors import TunerError
 from tuners.space import Params, Space
 
-CHANGEABLE = ("space", "control", "maximize", "minimize", "guardrails", "prior", *KEYWORDS)
+CHANGEABLE = (
+    "space",
+    "control",
+    "maximize",
+    "minimize",
+    "guardrails",
+    "constraints",
+    "prior",
+    *KEYWORDS,
+)
 
 
 def update(
@@ -56,7 +65,7 @@ def update(
         given["columns"] = {"cumulative": old.columns["cumulative"], **columns}
     if given["seed"] is None:
         given["seed"] = old.seed
-    space = Space(given["space"], given["control"])
+    space = Space(given["space"], given["control"], given["constraints"])
     was_read = any(row.trial <= CONTROL and row.readings for row in history.observations)
     if (was_read or history.promotions) and not space.is_control(carried(first, "control")):
         raise TunerError(
