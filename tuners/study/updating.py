@@ -31,7 +31,7 @@ def update(
 ) -> list[Event]:
     only_keys(changes, CHANGEABLE, "part of a study")
     old = history.definition
-    given = old.to_json() | {"space": old.space.parameters} | dict(changes)
+    given: dict[str, Any] = old.to_json() | {"space": old.space.parameters} | dict(changes)
     bare = Space(given["space"])
     mapping(previously, "previously", "{'w_new': 0.0}")
     only_keys(previously, bare.axes, "parameter in previously")
