@@ -1,217 +1,169 @@
-"""The statistics: from the figures that a platform exports to a mean and its standard error."""
+"""Which statistic a metric's figures give. It is settled once for the table, never row by row."""
 
 import math
 from collections.abc import Mapping
-from statistics import NormalDist
-from typing import NamedTuple
+from enum import Enum, auto
 
-from tuners.ab.names import SPREADS, Names
-from tuners.ab.rows import COUNTS, Buckets, Figures
-from tuners.core.history import CONTROL, History
-from tuners.core.readings import Rate, Reading
+from tuners.ab import estimators
+from tuners.ab.figures import Buckets, Figures
+from tuners.ab.lifts import lift_field
+from tuners.ab.names import SPREADS, Standing
+from tuners.core.history import CONTROL
 from tuners.errors import TunerError
 
-_ROUNDING = 1e-6  # how far below zero, relatively, rounded sums may push a variance
+AGREEMENT = 0.02  # how far, relatively, a rounded figure may be from the one that it repeats
+MOST_OBSERVATIONS = 1e9  # behind one reading
+
+_RATIO = {"denominator_sum", "denominator_sum_squares", "main_denominator_sum_product"}
 
 
-class Estimate(NamedTuple):
-    reading: Reading
-    size: float | None = None  # how many observations it is the plain mean of, if it is one
+class Form(Enum):
+    """docs/tables.md lists the columns of each."""
+
+    MEAN = auto()
+    RATE = auto()
+    RATIO = auto()
+    CUPED = auto()
+    QUANTILE = auto()
+    LIFT = auto()
 
 
-def estimates(metric: str, buckets: Buckets, names: Names, history: History) -> dict[int, Estimate]:
-    """One metric in one round. A bucket with no users, or only blank cells, is left out."""
-    filled = {
-        bucket: row
-        for bucket, row in buckets.items()
-        if row.values.keys() - COUNTS and row.values.get("count", row.values.get("users")) != 0
-    }
-    rows = filled.values()
-    if any(row.values.get("denominator_sum") for row in rows):
-        return {bucket: Estimate(_ratio(row)) for bucket, row in filled.items()}
-    if any(row.values.get("covariate_sum") for row in rows):
-        return _cuped(filled)
-    has_lifts = any("lift" in row or "lift_percent" in row for row in rows)
+def form_of(rounds: list[Buckets], was_ratio: bool) -> Form:
+    """The form of one metric's rows.
+
+    Columns that it shares with ratios are empty for a mean, but so are a ratio's on a bad day.
+    `was_ratio` tells the two apart.
+    """
+    rows = [row for buckets in rounds for row in buckets.values()]
+    given = {field for row in rows for field in row.values}
+    nonzero = {field for row in rows for field, value in row.values.items() if value}
+    block = rows[0].block
+    own = set() if block.is_shared else block.columns.keys()
+    if "quantile_n" in {*nonzero, *own} or ("quantile" in nonzero and "mean" not in given):
+        return Form.QUANTILE
+    if "denominator_sum" in nonzero or _RATIO.issubset(own):
+        return Form.RATIO
+    if was_ratio and "sum" in given and not given & {"mean", "lift", "lift_percent"}:
+        return Form.RATIO
+    if "covariate_sum" in nonzero:
+        return Form.CUPED
+    has_lifts = bool(given & {"lift", "lift_percent"})
+    has_counts = "successes" in given and any(estimators.total_field(row) in row for row in rows)
+    if has_counts and rows[0].standing("successes") == Standing.MAPPED:
+        return Form.RATE
     if has_lifts and not all(map(_stands_alone, rows)):
-        return _from_lifts(metric, buckets, names, history)
-    return {bucket: _mean(row, names) for bucket, row in filled.items()}
+        is_rate = has_counts and _counts_win(rows[0], lift_field(rows[0]), _lifts_agree(rounds))
+        return Form.RATE if is_rate else Form.LIFT
+    if not given & {"mean", "sum"}:
+        return Form.RATE if "successes" in given else Form.MEAN
+    if has_counts and not given & {*SPREADS, "sum_squares", "lift_low"}:
+        field = "mean" if "mean" in given else "sum"
+        return (
+            Form.RATE if _counts_win(rows[0], field, all(map(_repeats_rate, rows))) else Form.MEAN
+        )
+    return Form.MEAN
+
+
+def require_means(buckets: Buckets, sizes: Mapping[int, float]) -> None:
+    """Refuse one round's means unless they are surely per user, and all in one unit."""
+    rows = {bucket: row for bucket, row in buckets.items() if "mean" in row}
+    _refuse_totals({b: row for b, row in rows.items() if not row.standing("mean")}, sizes)
+    percent = next((row["mean"] for row in rows.values() if "mean" in row.percents), None)
+    for row in rows.values():
+        value = abs(row["mean"])
+        if percent and "mean" not in row.percents and value > 10 * abs(percent):
+            raise row.error("mean", "has no % sign, while another bucket's has. Use one unit.")
+        spread = next((field for field in ("se", "sd", "variance") if field in row), None)
+        if spread and row[spread] and value and not _in_one_unit(row, spread):
+            raise row.error(
+                spread,
+                f"and the {row.table.text(row.row, row.title('mean'))!r} beside it may be in "
+                "different units. Write both with a % sign, or both without.",
+            )
+        has_sums = not spread and "sum" in row and "sum_squares" in row
+        if has_sums and not _agree(row["mean"], row["sum"] / row.count):
+            raise row.error("mean", "is not the sum over the count. Remove one of the two.")
 
 
 def _stands_alone(row: Figures) -> bool:
-    return "successes" in row or _has_spread(row)
+    """Whether a row has a mean and an error of its own, whatever lift is beside them."""
+    spreads = {field for field in (*SPREADS, "sum_squares") if row.values.get(field)}
+    if "mean" not in row.percents:
+        spreads -= row.percents
+    return bool({"mean", "sum"} & row.values.keys() and spreads)
 
 
-def _has_spread(row: Figures) -> bool:
-    given = row.values.keys()
-    return bool({"mean", "sum"} & given and {*SPREADS, "sum_squares"} & given)
-
-
-def _mean(row: Figures, names: Names) -> Estimate:
-    if "successes" in row and not _has_spread(row):
-        return _rate(row)
-    known_count = row.values.get("count", row.values.get("users"))
-    mean = row["sum"] / _count(row) if "sum" in row and "mean" not in row else row["mean"]
-    if "se" in row:
-        return Estimate((mean, row["se"]), known_count)
-    if "sd" in row or "variance" in row:
-        sd = row["sd"] if "sd" in row else math.sqrt(row["variance"])
-        return Estimate((mean, sd / math.sqrt(_count(row))), known_count)
-    if "sum_squares" in row and _count(row) > 1:
-        return Estimate((mean, math.sqrt(_variance(row, "sum") / _count(row))), known_count)
-    if "lift_low" in row:  # with no lift beside it, the interval is the mean's
-        if not row["lift_low"] <= mean <= row["lift_high"]:
-            raise row.error("lift_low", "starts an interval that the mean is not in. Correct it.")
-        return Estimate((mean, _error(row["lift_low"], row["lift_high"], names)), known_count)
-    return Estimate(mean, known_count)
-
-
-def _rate(row: Figures) -> Estimate:
-    total = next((field for field in ("trials", "count", "users") if field in row), "trials")
-    for field in ("successes", total):
-        if not row[field].is_integer():
-            raise row.error(field, "is not a whole number. For a rate, give mean and se.")
-    if row["successes"] > row[total]:
-        raise row.error("successes", f"is more than the {row[total]:.0f} trials. Correct it.")
-    return Estimate(Rate(int(row["successes"]), int(row[total])), row[total])
-
-
-def _ratio(row: Figures) -> tuple[float, float]:
-    """The delta method for r = sum(y) / sum(d), with users as the independent units.
-
-    var(r) = (var(y) - 2 r cov(y, d) + r^2 var(d)) / (n mean(d)^2)
-    """
-    if row["denominator_sum"] == 0:
-        raise row.error("denominator_sum", "leaves the ratio undefined. Remove the row.")
-    ratio = row["sum"] / row["denominator_sum"]
-    variance = _residual_variance(row, "denominator", ratio)
-    return ratio, math.sqrt(variance * _count(row)) / abs(row["denominator_sum"])
-
-
-def _cuped(buckets: Buckets) -> dict[int, Estimate]:
-    """mean(y) - theta (mean(x) - the round's mean(x)), for a covariate x from before the test.
-
-    theta = cov(y, x) / var(x), pooled within buckets: the slope of an analysis of covariance.
-    """
-    rows = buckets.values()
-    spread = sum((_count(row) - 1) * _variance(row, "covariate_sum") for row in rows)
-    shared = sum((_count(row) - 1) * _covariance(row, "covariate") for row in rows)
-    theta = shared / spread if spread else 0.0
-    centre = sum(row["covariate_sum"] for row in rows) / sum(map(_count, rows))
-    adjusted = {}
-    for bucket, row in buckets.items():
-        n = _count(row)
-        mean = row["sum"] / n - theta * (row["covariate_sum"] / n - centre)
-        error = math.sqrt(_residual_variance(row, "covariate", theta) / n)
-        adjusted[bucket] = Estimate((mean, error))
-    return adjusted
-
-
-def _from_lifts(
-    metric: str, buckets: Buckets, names: Names, history: History
-) -> dict[int, Estimate]:
-    """Readings that have these lifts, with these errors.
-
-    var(lift) = var(arm) + (1 + lift)^2 var(control), on a scale where the control is 1. All the
-    lifts share the control's error, so it is taken out of them and given back to the control.
-    """
-    lifts = {
-        bucket: _lift(row, names)
-        for bucket, row in buckets.items()
-        if bucket != CONTROL and row.values.keys() - COUNTS
-    }
-    level = buckets[CONTROL].values.get("mean") if CONTROL in buckets else None
-    if not level and any(r.metric == metric and not r.relative for r in history.goals.guardrails):
-        raise TunerError(
-            f"The guardrail on {metric} bounds the metric itself, but the table has only lifts. "
-            "Add a row with the control's mean."
-        )
-    level = level or 1.0
-    unit, sign = abs(level), math.copysign(1, level)
-    sizes = _sizes(buckets, history.definition.split)
-    shared = min(
-        (
-            error * error / (1 + sizes[CONTROL] / sizes[bucket]) / max(1, (sign + lift) ** 2)
-            for bucket, (lift, error) in lifts.items()
-            if error is not None
-        ),
-        default=None,
+def _counts_win(row: Figures, field: str, agree: bool) -> bool:
+    """Between successes and another result. They say more, if both are the same metric."""
+    if agree or row.standing(field) == Standing.MAPPED:
+        return agree
+    raise TunerError(
+        f"In {row.table.name}, {row.title(field)!r} and {row.title('successes')!r} give different "
+        f"results. Say which is the metric, once: --column {row.ours(field)}={row.title(field)} or "
+        f"--column {row.ours('successes')}={row.title('successes')} (columns=)."
     )
-    found = {CONTROL: Estimate(level if shared is None else (level, unit * math.sqrt(shared)))}
-    for bucket, (lift, error) in lifts.items():
-        mean = level + unit * lift
-        if error is None or shared is None:
-            found[bucket] = Estimate(mean)
-        else:
-            own = max(error * error - (sign + lift) ** 2 * shared, 0)
-            found[bucket] = Estimate((mean, unit * math.sqrt(own)))
-    return found
 
 
-def _lift(row: Figures, names: Names) -> tuple[float, float | None]:
-    """A lift and its standard error, as fractions."""
-    column = "lift_percent" if "lift_percent" in row.titles else "lift"
-    unit = "percent" if column == "lift_percent" else names.lift_unit
-
-    def fraction(field: str) -> float:
-        if row[field] == 0 or "%" in row.table.text(row.row, row.titles[field]):
-            return row[field]
-        if unit is None:
-            raise row.error(
-                field,
-                f"could be {row[field]:g}% or {100 * row[field]:g}%. Pass --column "
-                "lift_unit=percent or --column lift_unit=fraction (columns=).",
-            )
-        return row[field] / 100 if unit == "percent" else row[field]
-
-    lift = fraction(column)
-    if "lift_low" not in row and "lift_high" not in row:
-        return lift, fraction("se") if "se" in row else None
-    low, high = fraction("lift_low"), fraction("lift_high")
-    if not low <= lift <= high:
-        raise row.error(column, "is outside its interval. Give both as lifts, in one unit.")
-    return lift, _error(low, high, names)
+def _share(row: Figures) -> float:
+    total = row.values.get(estimators.total_field(row))
+    return row["successes"] / total if total and "successes" in row else math.nan
 
 
-def _error(low: float, high: float, names: Names) -> float:
-    """The standard error behind a normal confidence interval."""
-    return (high - low) / (2 * NormalDist().inv_cdf((1 + names.confidence) / 2))
+def _repeats_rate(row: Figures) -> bool:
+    if not {"mean", "sum"} & row.values.keys():
+        return True
+    return any(_agree(estimators.level(row), unit * _share(row)) for unit in (1, 100))
 
 
-def _sizes(buckets: Buckets, split: Mapping[str, float] | None) -> dict[int, float]:
-    """Relative traffic: as counted, or else as planned, or else equal."""
-    counts = {b: row.values.get("users", row.values.get("count", 0)) for b, row in buckets.items()}
-    if CONTROL in counts and all(counts.values()):
-        return counts
-    split = split or {"control": 1, "bucket": 1}
-    return dict.fromkeys(buckets, split["bucket"]) | {CONTROL: split["control"]}
+def _lifts_agree(rounds: list[Buckets]) -> bool:
+    for buckets in rounds:
+        control = _share(buckets[CONTROL]) if CONTROL in buckets else math.nan
+        for row in buckets.values():
+            if (lift := row.values.get(lift_field(row))) is not None and control:
+                counted = _share(row) / control - 1
+                if not any(abs(lift / unit - counted) < AGREEMENT / 4 for unit in (1, 100)):
+                    return False
+    return True
 
 
-def _count(row: Figures) -> float:
-    field = "users" if "users" in row and "count" not in row else "count"
-    if row[field] < 1:
-        raise row.error(field, "is not a count of users. Give the number, not a share.")
-    return row[field]
+def _agree(shown: float, exact: float) -> bool:
+    """Whether one figure is the other, rounded."""
+    rounded = (round(exact, digits) for digits in range(1, 7))
+    return math.isclose(shown, exact, rel_tol=AGREEMENT) or shown in rounded
 
 
-def _variance(row: Figures, total: str) -> float:
-    """(sum(x^2) - sum(x)^2 / n) / (n - 1)."""
-    squares, n = row[f"{total}_squares"], _count(row)
-    deviations = squares - row[total] * row[total] / n
-    if deviations < -_ROUNDING * squares:
-        raise row.error(f"{total}_squares", "is too small for the sum and count beside it.")
-    return max(deviations, 0) / max(n - 1, 1)
+def _in_one_unit(row: Figures, spread: str) -> bool:
+    """A bare error beside `4.21%` is a fraction only if as percentage points it cannot be true."""
+    if ("mean" in row.percents) == (spread in row.percents):
+        return True
+    share, points = row["mean"], row[spread] / 100
+    if spread != "se" or "se" in row.percents or not 0 < share < 1:
+        return False
+    count = row.values.get("trials", row.known_count)
+    return share * (1 - share) > points * points * (100 * count if count else MOST_OBSERVATIONS)
 
 
-def _covariance(row: Figures, other: str) -> float:
-    """(sum(x y) - sum(x) sum(y) / n) / (n - 1)."""
-    n = _count(row)
-    return (row[f"main_{other}_sum_product"] - row["sum"] * row[f"{other}_sum"] / n) / max(n - 1, 1)
+def _refuse_totals(rows: Buckets, sizes: Mapping[int, float]) -> None:
+    """A title such as `orders` or `value` does not say whether the figure is per user.
 
-
-def _residual_variance(row: Figures, other: str, slope: float) -> float:
-    """var(y - slope x)."""
-    apart = _variance(row, "sum") + slope * slope * _variance(row, f"{other}_sum")
-    variance = apart - 2 * slope * _covariance(row, other)
-    if variance < -_ROUNDING * apart:
-        raise row.error(f"main_{other}_sum_product", "does not fit the sums of squares beside it.")
-    return max(variance, 0)
+    It matters when buckets differ in size. Totals are whole numbers, or follow the sizes.
+    """
+    if len({sizes[bucket] for bucket in rows}) < 2 or not any(r["mean"] for r in rows.values()):
+        return
+    first = next(iter(rows.values()))
+    is_bare = not first.values.keys() & {*SPREADS, "lift_low"}
+    is_counted = first.users is not None or "trials" in first
+    are_whole = all(row["mean"].is_integer() and not row.percents for row in rows.values())
+    logs = [(math.log(abs(r["mean"])), math.log(sizes[b])) for b, r in rows.items() if r["mean"]]
+    of_values, of_sizes, per_user = (
+        max(each) - min(each) for each in zip(*((v, s, v - s) for v, s in logs), strict=True)
+    )
+    follow = of_sizes > 0.1 and per_user < of_values / (1 if is_bare and of_sizes > 0.4 else 3)
+    if follow or (is_bare and is_counted and are_whole):
+        title = first.title("mean")
+        raise first.error(
+            "mean",
+            "may be a total, and the buckets differ in size. Say what the column holds, once: "
+            + ", ".join(f"--column {first.ours(f)}={title}" for f in ("sum", "successes"))
+            + f" or --column {first.ours('mean')}={title} (columns=).",
+        )

@@ -2,135 +2,88 @@
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, TypeAlias
 
-from tuners.ab.names import FIELDS, SPREADS, Names, Slot
+from tuners.ab.figures import Buckets, Figures
+from tuners.ab.layout import Block, Layout
+from tuners.ab.ledger import Ledger
+from tuners.ab.names import COUNTS, Names
 from tuners.core.history import CONTROL, History
+from tuners.core.labels import identity, is_ambiguous, moment
 from tuners.errors import TunerError
-from tuners.tables import Table, in_time_order
+from tuners.tables import Table, as_dates, in_time_order, key
 
 MAX_READINGS = 200_000
-COUNTS = {"users", "count", "trials"}
-_NEVER_NEGATIVE = {"successes", "sum_squares", *SPREADS, *COUNTS}
-_MIDNIGHT = re.compile(r"[ T]00:00(:00(\.0+)?)?(Z|\+00:?00)?$")
+_SEVERAL_VARIATIONS = "__multiple__"  # GrowthBook's row for users who saw more than one
+_MIDNIGHT = re.compile(r"[ T]0?0:00(:00(\.0+)?)?(Z|\+00:?00| UTC)?$")
 
-
-@dataclass(frozen=True)
-class Figures:
-    """What one row gives for one bucket and metric. A blank cell is absent from `values`."""
-
-    values: dict[str, float]
-    table: Table
-    row: int
-    titles: dict[str, str]  # the column that each field comes from
-
-    def __post_init__(self) -> None:
-        for field, value in self.values.items():
-            if value < 0 and field in _NEVER_NEGATIVE:
-                raise self.error(field, "cannot be negative. Correct it.")
-            if abs(value) > 1e100:
-                raise self.error(field, "is too large to work with. Use a larger unit.")
-
-    def __contains__(self, field: str) -> bool:
-        return field in self.values
-
-    def __getitem__(self, field: str) -> float:
-        if field not in self.values:
-            raise self.error(field, "has no value, which the row's other figures need. Fill it in.")
-        return self.values[field]
-
-    def error(self, field: str, problem: str) -> TunerError:
-        if field in self.titles:
-            return self.table.error(self.row, self.titles[field], problem)
-        return TunerError(
-            f"{self.table.place(self.row)} has {', '.join(self.values)}, which also need a column "
-            f"{field!r}. Add it, or say which column it is: --column {field}=NAME (columns=)."
-        )
-
-
-Buckets: TypeAlias = dict[int, Figures]
 Rounds: TypeAlias = dict[str | None, dict[str, Buckets]]  # by label, metric and bucket
 
 
+@dataclass(frozen=True)
+class Sheet:
+    """A table, with all that is needed to read it for one study."""
+
+    table: Table
+    layout: Layout
+    names: Names
+    history: History
+    ledger: Ledger
+
+
 def gather(
-    table: Table,
-    names: Names,
-    history: History,
+    sheet: Sheet,
     *,
     label: str | None,
+    default_label: str,
     metric: str | None,
     where: Mapping[str, Any],
 ) -> Rounds:
-    """The table's figures, with its rounds from first to last. No round column gives `label`."""
-    slots = names.slots(table.header)
-    rows = _chosen_rows(table, where)
-    if Slot("trial") not in slots:
-        raise _no_column(table, "trial", "says which bucket a row is about")
-    labels: list[Any] = [label] * len(table)
-    if Slot("round") in slots:
-        texts = _filled(table, slots[Slot("round")], rows)
-        spelled = {known.casefold(): known for known in history.round_labels}
-        plain = (_MIDNIGHT.sub("", text) for text in texts)
-        labels = [spelled.setdefault(text.casefold(), text) for text in plain]
-        if label is not None and len({labels[row] for row in rows}) > 1:
-            raise TunerError(f"{table.name} names several rounds itself. Leave out the label.")
-        labels = labels if label is None else [label] * len(table)
-    buckets = _buckets(table, slots[Slot("trial")], rows, names, history)
+    """The table's figures, with its rounds from first to last. No round column gives `label`.
 
-    rounds: Rounds = {}
-    for name, of_control, figures in _figures(table, slots, rows, names, history, metric):
-        bucket = CONTROL if of_control else buckets[figures.row]
-        by_bucket = rounds.setdefault(labels[figures.row], {}).setdefault(name, {})
-        earlier = by_bucket.setdefault(bucket, figures)
-        if earlier.values != figures.values:
-            raise _repeated(earlier, figures, name, slots)
-    order = None if Slot("round") not in slots else in_time_order(map(str, rounds))
+    If there is no label either, named buckets are taken to serve as in the round `default_label`.
+    """
+    table, layout = sheet.table, sheet.layout
+    rows = _chosen_rows(sheet, where)
+    if len(rows) * sum(not block.of_control for block in layout.blocks) > MAX_READINGS:
+        raise TunerError(f"{table.name} has over {MAX_READINGS:,} readings. Export a part of it.")
+    labels = _labels(sheet, rows, label)
+    buckets = _buckets(sheet, {row: labels[row] or default_label for row in rows})
+    segments = _segments(sheet, where)
+    strata = list(zip(*map(table.texts, layout.strata), strict=True)) or [()] * len(table)
+    within = cache(sheet.names.within)
+
+    cells: dict[tuple[str | None, str, int], dict[tuple[str, ...], Figures]] = {}
+    for block in layout.blocks:
+        metrics = _metrics(sheet, block, rows, metric)
+        for figures in _figures(table, block, rows):
+            row = figures.row
+            name = within(metrics[row], segments[row])
+            bucket = CONTROL if block.of_control else buckets[row]
+            parts = cells.setdefault((labels[row], name, bucket), {})
+            if (earlier := parts.setdefault(strata[row], figures)).values != figures.values:
+                raise _repeated(earlier, figures, name, layout)
+    rounds: Rounds = {labels[row]: {} for row in rows}
+    for (round_label, name, bucket), parts in cells.items():
+        rounds[round_label].setdefault(name, {})[bucket] = _added(list(parts.values()), layout)
+    order = time_order(list(map(str, rounds))) if len(rounds) > 1 else None
     return {each: rounds[each] for each in order} if order else rounds
 
 
-def _figures(
-    table: Table,
-    slots: dict[Slot, str],
-    rows: list[int],
-    names: Names,
-    history: History,
-    metric: str | None,
-) -> Iterator[tuple[str, bool, Figures]]:
-    """For each row, each metric that it is about, and each side if the control is beside it."""
-    fields = {slot: title for slot, title in slots.items() if slot.field in FIELDS}
-    is_long = Slot("metric") in slots
-    wide = [] if is_long else list(dict.fromkeys(slot.metric for slot in fields if slot.metric))
-    if is_long:
-        row_metrics = _filled(table, slots[Slot("metric")], rows)
-    elif not wide:
-        row_metrics = [metric or _only_metric(table, history)] * len(table)
-    if len(rows) * len(wide) > MAX_READINGS:
-        raise TunerError(f"{table.name} has over {MAX_READINGS:,} readings. Export a part of it.")
-    shared = COUNTS | SPREADS if len(wide) == 1 else COUNTS  # need no metric in their names
-    sides = sorted({slot.of_control for slot in fields})
-    subjects: list[str | None] = [*wide] or [None]
-    for name in subjects:
-        for of_control in sides or [False]:
-            titles = {
-                slot.field: title
-                for slot, title in sorted(fields.items(), key=lambda pair: bool(pair[0].metric))
-                if slot.of_control == of_control
-                and (slot.metric == name or (not slot.metric and slot.field in shared))
-            }
-            if not titles.keys() - COUNTS:
-                if of_control or wide:
-                    continue
-                raise _no_column(table, "mean", "holds a result: mean, successes, sum or lift")
-            columns = {field: table.numbers(title).tolist() for field, title in titles.items()}
-            for row in rows:
-                values = {f: x[row] for f, x in columns.items() if not math.isnan(x[row])}
-                figures = Figures(values, table, row, titles)
-                yield name or names.metric(row_metrics[row]), of_control, figures
+def time_order(labels: list[str]) -> list[str] | None:
+    """Distinct labels from first to last, or None if their spelling does not settle it."""
+    moments = {label: when for label in labels if (when := moment(label))}
+    if len(moments) < len(labels):
+        return in_time_order(labels)
+    return sorted(labels, key=lambda label: moments[label].instant)
 
 
-def _chosen_rows(table: Table, where: Mapping[str, Any]) -> list[int]:
+def _chosen_rows(sheet: Sheet, where: Mapping[str, Any]) -> list[int]:
+    table = sheet.table
     rows = list(range(len(table)))
     for column, value in where.items():
         texts, wanted = table.texts(column), str(value).casefold()
@@ -140,7 +93,114 @@ def _chosen_rows(table: Table, where: Mapping[str, Any]) -> list[int]:
                 f"{table.name} has no row left where {column} is {value!r}. "
                 f"It has {', '.join(list(dict.fromkeys(texts))[:10])}."
             )
-    return rows
+    texts = table.texts(sheet.layout.trial.title)
+    if any(texts[row] == _SEVERAL_VARIATIONS for row in rows):
+        sheet.ledger.leave_out(_SEVERAL_VARIATIONS, "Those users saw more than one variation.")
+    return [row for row in rows if texts[row] != _SEVERAL_VARIATIONS]
+
+
+def _labels(sheet: Sheet, rows: list[int], label: str | None) -> Mapping[int, str | None]:
+    """Each row's round, as the study spells it, or else as the table first does."""
+    history = sheet.history
+    if sheet.layout.round is None:
+        return dict.fromkeys(rows, label and history.spelling(label))
+    texts = _filled(sheet.table, sheet.layout.round, rows)
+    plain = {text: _MIDNIGHT.sub("", text) for text in dict.fromkeys(texts[row] for row in rows)}
+    settled = as_dates(plain.values()) if any(map(is_ambiguous, plain.values())) else {}
+    first: dict[object, str] = {known.casefold(): known for known in history.round_labels}
+    labels = {}
+    for text, each in plain.items():
+        if is_ambiguous(each) and each not in history.round_labels:
+            each = settled.get(each, each)
+        same = identity(each) if moment(each) else each.casefold()
+        labels[text] = history.spelling(first.setdefault(same, each))
+    if label is None:
+        return {row: labels[texts[row]] for row in rows}
+    if len(set(labels.values())) > 1:
+        raise TunerError(f"{sheet.table.name} names several rounds itself. Leave out the label.")
+    return dict.fromkeys(rows, history.spelling(label))
+
+
+def _buckets(sheet: Sheet, labels: dict[int, str]) -> dict[int, int]:
+    """For each row, the trial that its bucket served in its round."""
+    table, column, history = sheet.table, sheet.layout.trial.title, sheet.history
+    texts, trials = _filled(table, column, list(labels)), len(history.trials)
+    found: dict[tuple[str, str], int] = {}
+    for row, label in labels.items():
+        if (texts[row], label) in found:
+            continue
+        bucket = sheet.names.bucket(texts[row])
+        if isinstance(bucket, str):
+            bucket = history.bucket_trial(bucket, label)
+        if bucket is None or not -len(history.standing) <= bucket <= trials:
+            raise table.error(row, column, _no_bucket(history))
+        found[texts[row], label] = bucket
+    return {row: found[texts[row], label] for row, label in labels.items()}
+
+
+def _no_bucket(history: History) -> str:
+    if history.seats:
+        names = ", ".join(["control", *history.seats][:30])
+        return (
+            f"is none of the study's buckets: {names}. Correct it, or say which bucket it is: "
+            f"--column {next(iter(history.seats))}=NAME (columns=)."
+        )
+    trials = len(history.trials)
+    known = f"a trial from 1 to {trials}" if trials else "a trial (ask for some first)"
+    return (
+        f"is neither 'control' nor {known}. Correct or remove the row, or say which "
+        "bucket it is: --column control=NAME or --column 3=NAME (columns=)."
+    )
+
+
+def _segments(sheet: Sheet, where: Mapping[str, Any]) -> list[str]:
+    """Each row's segment. To a study without segments, one that was chosen is all there is."""
+    column = sheet.layout.segment
+    if column is None or (key(column) in map(key, where) and not sheet.names.has_segments):
+        return [""] * len(sheet.table)
+    return sheet.table.texts(column)
+
+
+def _metrics(sheet: Sheet, block: Block, rows: list[int], given: str | None) -> dict[int, str]:
+    """The metric that a block is about in each row."""
+    if block.metric_column is None:
+        return dict.fromkeys(rows, str(block.metric))
+    names, goals = sheet.names, sheet.history.goals.metrics
+    texts = _filled(sheet.table, block.metric_column, rows)
+    distinct = list(dict.fromkeys(texts[row] for row in rows))
+    if len(sheet.layout.blocks) == len(distinct) == 1 and distinct[0].startswith("fact_"):
+        # An id that GrowthBook made up says no more than a table that names no metric.
+        sole = goals[0] if len(goals) == 1 and not names.is_mapped(goals[0]) else None
+        if (meant := given or sole) and not names.knows(distinct[0]):
+            return dict.fromkeys(rows, names.metric(meant))
+    metrics = {text: names.metric(text) for text in distinct}
+    return {row: metrics[texts[row]] for row in rows}
+
+
+def _figures(table: Table, block: Block, rows: list[int]) -> Iterator[Figures]:
+    numbers = {field: table.numbers(c.title).tolist() for field, c in block.columns.items()}
+    signs = {field: table.percents(column.title) for field, column in block.columns.items()}
+    signs = {field: written for field, written in signs.items() if written.any()}
+    for row in rows:
+        values = {field: x[row] for field, x in numbers.items() if not math.isnan(x[row])}
+        yield Figures(values, frozenset(f for f in signs if signs[f][row]), table, row, block)
+
+
+def _added(strata: list[Figures], layout: Layout) -> Figures:
+    """The figures of a whole bucket."""
+    if len(strata) == 1:
+        return strata[0]
+    totals: dict[str, float] = defaultdict(float)
+    for part in strata:
+        for field, value in part.values.items():
+            if field not in COUNTS and field != "successes" and "sum" not in field and value:
+                raise part.error(
+                    field,
+                    f"cannot be added up over {', '.join(layout.strata)}. Export sums, or the "
+                    "whole of each bucket in one row.",
+                )
+            totals[field] += value
+    return replace(strata[0], values=dict(totals))
 
 
 def _filled(table: Table, column: str, rows: list[int]) -> list[str]:
@@ -151,53 +211,16 @@ def _filled(table: Table, column: str, rows: list[int]) -> list[str]:
     return texts
 
 
-def _buckets(
-    table: Table, column: str, rows: list[int], names: Names, history: History
-) -> dict[int, int]:
-    texts, trials = _filled(table, column, rows), len(history.trials)
-    ids = {text: names.bucket(text) for text in set(texts)}
-    buckets = {}
-    for row in rows:
-        bucket = ids[texts[row]]
-        if bucket is None or bucket > trials:
-            known = f"a trial from 1 to {trials}" if trials else "a trial (ask for some first)"
-            raise table.error(
-                row,
-                column,
-                f"is neither 'control' nor {known}. Correct or remove the row, or say which "
-                "bucket it is: --column control=NAME or --column 3=NAME (columns=).",
-            )
-        buckets[row] = bucket
-    return buckets
-
-
-def _only_metric(table: Table, history: History) -> str:
-    if len(history.goals.metrics) > 1:
-        raise TunerError(
-            f"{table.name} does not say which metric it holds. Add a column 'metric' or a column "
-            f"for each of {', '.join(history.goals.metrics)}; or pass --metric NAME (metric=); or "
-            f"map your names with --column {history.goals.metrics[0]}=NAME (columns=). "
-            f"Its columns: {', '.join(table.header[:30])}."
-        )
-    return history.goals.metrics[0]
-
-
-def _no_column(table: Table, ours: str, purpose: str) -> TunerError:
-    return TunerError(
-        f"{table.name} has no column that {purpose}. Add {ours!r}, or say which column it is: "
-        f"--column {ours}=NAME (columns=). Its columns: {', '.join(table.header[:30])}."
-    )
-
-
-def _repeated(first: Figures, second: Figures, metric: str, slots: dict[Slot, str]) -> TunerError:
+def _repeated(first: Figures, second: Figures, metric: str, layout: Layout) -> TunerError:
     table, remedy = first.table, "Keep one of them."
     for title in table.header:
-        if not title or title in slots.values():
+        if not title or title in layout.used():
             continue
         if (text := table.text(first.row, title)) != table.text(second.row, title):
             remedy = f"They differ in {title!r}: choose with --where {title}={text} (where=)."
-            if Slot("round") not in slots:
-                remedy += f" If that is the period, pass --column round={title} (columns=)."
+            for role, column in (("round", layout.round), ("segment", layout.segment)):
+                if column is None:
+                    remedy += f" If that is the {role}, pass --column {role}={title} (columns=)."
             break
     return TunerError(
         f"{table.place(second.row)} gives other figures for {metric} than {table.unit} "

@@ -22,10 +22,12 @@ from tuners.errors import TunerError
 if TYPE_CHECKING:
     from tuners.core.periods import Period
 
+SHOWN_METRICS = 4  # of a round that has none of the goal and guardrails
+
 
 def tell(
     path: StudyPath,
-    table: Annotated[Path, typer.Argument(help="The results: CSV, xlsx or Parquet.")],
+    table: Annotated[Path, typer.Argument(help="The results: CSV, JSON lines, xlsx or Parquet.")],
     label: Annotated[str | None, typer.Option(help="The round, if no column names it.")] = None,
     metric: Annotated[str | None, typer.Option(help="The metric, if no column names it.")] = None,
     column: Annotated[
@@ -117,5 +119,11 @@ def _print_round(period: "Period", metrics: list[str]) -> None:
         spread = f" +/- {error:.2g}" if error >= 0 else ""
         return f"{mean:.6g}{spread}" + (f" ({lift.mean:+.2f}%)" if lift else "")
 
-    rows = [[b or "control", *(cell(b, m) for m in metrics)] for b in sorted(period.readings)]
-    print_table([period.through or period.label or "trial", *metrics], rows)
+    told = list(dict.fromkeys(metric for _, metric in period.cells()))
+    shown = [metric for metric in metrics if metric in told] or told[:SHOWN_METRICS]
+    rows = [
+        [period.buckets.get(bucket, bucket or "control"), *(cell(bucket, m) for m in shown)]
+        for bucket in sorted(period.readings, key=lambda bucket: (bucket < 0, abs(bucket)))
+    ]
+    last = period.through if isinstance(period.through, str) else period.label
+    print_table([last or "trial", *shown], rows)

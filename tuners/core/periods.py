@@ -1,35 +1,68 @@
 """A round's readings in one place, whether they come from a table or from the study."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from tuners.core.history import CONTROL, NO_ROUND, History
-from tuners.core.readings import Reading, Readings, Round, summarise
+from tuners.core.history import CONTROL, NO_ROUND, Cell, History
+from tuners.core.readings import Readings, Round, summarise
+from tuners.core.records import Split
 
 
 class Noisy(NamedTuple):
+    """A value and its standard error."""
+
     mean: float
     error: float
 
 
 @dataclass
 class Period:
+    """Readings by the id of the trial that a bucket served, and then by metric."""
+
     label: str | None
     readings: dict[int, Readings] = field(default_factory=dict)
     users: dict[int, float] = field(default_factory=dict)
-    counts: dict[tuple[int, str], float] = field(default_factory=dict)  # behind each plain mean
-    through: str | None = None  # for running totals, the label of the last rows
+    through: str | int | None = None  # for running totals: the last label, or how many periods
+    periods: int = 1  # the least that running totals cover
+    sizes: dict[tuple[int, str], float] = field(default_factory=dict)  # units behind each reading
+    counts: dict[tuple[int, str], float] = field(default_factory=dict)  # only behind plain means
+    buckets: dict[int, str] = field(default_factory=dict)  # the name of each that has one
+    split: Split | None = None  # as planned for this round
+    absent: list[str] = field(default_factory=list)  # buckets of that plan that it has no word of
 
     def __str__(self) -> str:
         name = "the unlabelled results" if self.label is None else f"round {self.label!r}"
+        if isinstance(self.through, int):
+            return f"{name} (totals of {self.through} periods)"
         return name + (f" (totals up to {self.through!r})" if self.through else "")
 
+    @property
+    def served(self) -> set[int]:
+        """The buckets that have readings, or at least a count of their users."""
+        return self.readings.keys() | self.users.keys()
+
+    def name(self, bucket: int) -> str:
+        """How a message speaks of a bucket."""
+        return f"bucket {self.buckets[bucket]!r}" if bucket in self.buckets else bucket_name(bucket)
+
+    def renumbered(self, ids: Mapping[int, int]) -> "Period":
+        """The same round, with some of its trials under other ids."""
+        return replace(
+            self,
+            readings={ids.get(b, b): row for b, row in self.readings.items()},
+            users={ids.get(b, b): count for b, count in self.users.items()},
+            sizes={(ids.get(b, b), metric): n for (b, metric), n in self.sizes.items()},
+            counts={(ids.get(b, b), metric): n for (b, metric), n in self.counts.items()},
+            buckets={ids.get(b, b): name for b, name in self.buckets.items()},
+        )
+
     def to_round(self) -> Round:
+        """What to tell the study."""
         readings = {bucket or "control": row for bucket, row in self.readings.items()}
         users = {bucket or "control": count for bucket, count in self.users.items()}
-        return Round(readings, self.label, users)
+        return Round(readings, self.label, users, self.through)
 
     def noisy(self, bucket: int, metric: str) -> Noisy | None:
         """A reading, if there is one and its error is known."""
@@ -45,22 +78,47 @@ class Period:
         lift = Noisy(*(100 * x / abs(control.mean) for x in (arm.mean - control.mean, error)))
         return lift if 0 < lift.error < math.inf else None
 
-    def fingerprint(self) -> frozenset[tuple[int, str, Reading]]:
-        """Equal for rounds with equal readings."""
-        return frozenset((b, metric, self.readings[b][metric]) for b, metric in self.cells())
+    def fingerprint(self) -> frozenset[Cell]:
+        """Equal for rounds with equal readings, whatever their named buckets served."""
+        return frozenset((self.buckets.get(b, b), m, self.readings[b][m]) for b, m in self.cells())
 
     def cells(self) -> Iterator[tuple[int, str]]:
+        """The bucket and metric of each reading."""
         return ((bucket, metric) for bucket, row in self.readings.items() for metric in row)
 
 
 def stored_periods(history: History) -> list[Period]:
     """The study's rounds in the order they were told, less those that were retracted."""
-    periods = [Period(record.label, users=dict(record.users)) for record in history.rounds]
+    periods = [
+        Period(record.label, {}, dict(record.users), record.through, record.periods)
+        for record in history.rounds
+    ]
     for bucket, index, readings in history.observations:
         if index != NO_ROUND and readings:
             periods[index].readings[bucket] = readings
+    for period, record in zip(periods, history.rounds, strict=True):
+        period.periods = record.through if isinstance(record.through, int) else record.periods
+        period.buckets = named_buckets(history, period.served)
+        period.split = record.split or history.definition.split
+        if period.split and period.users:
+            period.absent = _absent(history, period, record.serving)
     return [period for period in periods if period.readings]
 
 
+def named_buckets(history: History, trials: Iterable[int]) -> dict[int, str]:
+    """The name of the bucket of each of these trials that has one."""
+    return {each: name for each in trials if each and (name := history.trial(each).bucket)}
+
+
 def bucket_name(bucket: int) -> str:
+    """How a message speaks of the control, or of a trial."""
     return f"trial {bucket}" if bucket else "the control"
+
+
+def _absent(history: History, period: Period, names: Iterable[str]) -> list[str]:
+    """A query that groups users by bucket gives no row at all for a bucket that has none."""
+    if history.definition.buckets:
+        return [f"bucket {name!r}" for name in names if name not in period.buckets.values()]
+    asked = history.ask_labels.get(history.spelling(period.label or "", "ask"), ())
+    unseen = (trial for trial in asked if trial not in period.served)
+    return [bucket_name(t) for t in unseen if history.trial(t).state not in ("abandoned", "failed")]

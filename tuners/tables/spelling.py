@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from datetime import datetime
 from functools import partial
 from typing import Any
@@ -17,6 +18,7 @@ _NUMBERS = {
     ".": re.compile(_NUMBER.format(",", ".") + _SUFFIX),
     ",": re.compile(_NUMBER.format(".", ",") + _SUFFIX),
 }
+_MINUS = re.compile(r"(?<=[^\W_])-(?![^\W_])|(?<![^\W_])-(?=\d|\))|^-(?=\w)")  # no hyphen
 _DIGITS = re.compile(r"\d{1,18}")
 _DATES = [
     mark.join(order)
@@ -31,9 +33,24 @@ def tidy(text: str) -> str:
 
 
 def key(name: object) -> str:
-    """What a name is matched by: `Watch time` is `watch_time`, `Lift (%)` is `lift_percent`."""
-    text = tidy(str(name)).casefold().replace("%", " percent ")
-    return "_".join(re.findall(r"[^\W_]+", text)) or text
+    """What a name is matched by: `Watch time` is `watch_time`, `Lift (%)` is `lift_percent`.
+
+    Signs and symbols are words, so that `votes+` is neither `votes-` nor `votes`.
+    """
+    text = _MINUS.sub("\N{MINUS SIGN}", tidy(str(name)).casefold()).replace("%", " percent ")
+    return "_".join("".join(map(_as_word, text)).split()) or text
+
+
+def _as_word(character: str) -> str:
+    category = unicodedata.category(character)
+    if category[0] in "LMN":
+        return character
+    return f" {character} " if category in ("Sm", "So") and character not in "|~" else " "
+
+
+def is_number(text: str) -> bool:
+    """Whether a tidy text is a finite number, with either decimal mark."""
+    return any(number(text, mark) is not None for mark in _NUMBERS)
 
 
 def number(text: str, mark: str) -> float | None:
@@ -81,6 +98,15 @@ def in_time_order(labels: Iterable[str]) -> list[str] | None:
     varying = sum(len(set(place)) > 1 for place in zip(*numbers.values(), strict=True))
     year_first = all(each and each[0] > 1900 for each in numbers.values())
     return sorted(distinct, key=numbers.__getitem__) if varying < 2 or year_first else None
+
+
+def as_dates(labels: Iterable[str]) -> dict[str, str]:
+    """Dates such as `01/02/2027` as year-month-day, if only one reading fits all the labels."""
+    distinct, readings = set(labels), []
+    for spelling in _DATES:
+        with suppress(ValueError):
+            readings.append({x: _date(x, spelling).date().isoformat() for x in distinct})
+    return readings[0] if readings and all(each == readings[0] for each in readings) else {}
 
 
 def _date(text: str, spelling: str) -> datetime:

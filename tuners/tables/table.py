@@ -1,12 +1,13 @@
 """A user's table, whose cells are read as text or numbers and whose errors say where they are."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute
 
-from bayesopt.arrays import Array, Indices
+from bayesopt.arrays import Array, Indices, Mask
 from tuners.errors import TunerError, unknown
 from tuners.tables.spelling import BLANKS, decimal_mark, key, number, tidy
 
@@ -15,7 +16,7 @@ SAMPLE = 200  # rows that the decimal mark is judged from
 
 @dataclass(frozen=True)
 class Table:
-    """Columns are found by `key`, so their letter case and punctuation do not matter."""
+    """A column is found by its exact title, or else by `key`, whatever its letter case."""
 
     name: str
     header: list[str]
@@ -23,6 +24,7 @@ class Table:
     lines: Indices  # each row's number in the source
     unit: str = "line"
     separator: str = ","
+    unread_sheets: tuple[str, ...] = ()  # of a workbook: those with figures of some other kind
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -31,6 +33,7 @@ class Table:
         return key(column) in self._positions
 
     def text(self, row: int, column: str) -> str:
+        """One cell as tidy text."""
         return _sample(self._column(column).slice(row, 1))[0]
 
     def texts(self, column: str) -> list[str]:
@@ -66,6 +69,29 @@ class Table:
                 raise self.error(int(np.argmax(codes == code)), column, str(problem)) from None
         return values[codes]
 
+    def percents(self, column: str) -> Mask:
+        """Which cells of a column are written with a percent sign."""
+        cells = self._column(column)
+        if not pa.types.is_string(cells.type):
+            return np.zeros(len(self), dtype=bool)
+        codes, texts = self.codes(column)
+        return np.array([text.endswith("%") for text in texts])[codes]
+
+    def without_filler(self) -> "Table":
+        """A table of text, less its blank rows and the header's repeats, as in joined files."""
+        blank, repeat = np.ones((2, len(self)), dtype=bool)
+        for title, cells in zip(self.cells.column_names, self.cells.columns, strict=True):
+            if not (blank.any() or repeat.any()):
+                return self
+            trimmed = pa.compute.utf8_trim(cells, ' \t\xa0\ufeff"')
+            lengths = _as_numpy(pa.compute.binary_length(trimmed).combine_chunks())
+            blank &= lengths == 0
+            starts = pa.compute.starts_with(trimmed, title).cast(pa.uint8()).combine_chunks()
+            repeat &= (_as_numpy(starts) > 0) & (lengths == len(title.encode()))
+        kept = ~(blank | repeat)
+        mask = pa.Array.from_buffers(pa.uint8(), len(kept), [None, pa.py_buffer(kept)])
+        return replace(self, cells=self.cells.filter(mask.cast("bool")), lines=self.lines[kept])
+
     def place(self, row: int) -> str:
         """Where a row is, for a message."""
         return f"{self.name}, {self.unit} {self.lines[row]}"
@@ -74,7 +100,7 @@ class Table:
         """The error for one cell. `problem` continues a sentence that starts with its text."""
         text = self.text(row, column)
         shown = repr(text[:60]) if text else "the cell"
-        title = self.cells.column_names[self._positions[key(column)][0]]
+        title = self.cells.column_names[self._position(column)]
         return TunerError(f"{self.place(row)}, column {title!r}: {shown} {problem}")
 
     @cached_property
@@ -92,12 +118,16 @@ class Table:
         return mark or ("." if self.separator == "," else None)
 
     def _column(self, column: str) -> pa.ChunkedArray:
+        return self.cells.column(self._position(column))
+
+    def _position(self, column: str) -> int:
         if column not in self:
             raise TunerError(f"{self.name}: {unknown('column', column, filter(None, self.header))}")
-        position, *others = self._positions[key(column)]
+        alike = self._positions[key(column)]
+        position, *others = [i for i in alike if self.cells.field(i).name == column] or alike
         if others:
             raise TunerError(f"{self.name} has the column {column!r} twice. Remove or rename one.")
-        return self.cells.column(position)
+        return position
 
 
 def _read_number(text: str, mark: str | None) -> float:
