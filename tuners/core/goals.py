@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
 
@@ -10,6 +10,7 @@ from tuners.checking import finite, text
 from tuners.errors import TunerError
 
 MOST_METRICS = 200
+MOST_GOALS = 4
 _BOUND = re.compile(r"([+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?) ?(%?)", re.ASCII)
 
 
@@ -47,28 +48,38 @@ class Goals:
     """`weights` are signed so that their sum is maximised: the one place that flips direction.
 
     With a control they weigh percent lifts, and without one the readings themselves.
+
+    With several goals, `separate` has each one's metric and sign, in the order in which they were
+    written, and `weights` has the same. With one goal it is empty.
     """
 
     weights: dict[str, float]
     guardrails: tuple[Guardrail, ...] = ()
+    separate: dict[str, int] = field(default_factory=dict)
 
     @classmethod
-    def parse(cls, maximize: Any = None, minimize: Any = None, guardrails: Any = ()) -> Self:
-        if (maximize is None) == (minimize is None):
+    def parse(
+        cls,
+        maximize: Any = None,
+        minimize: Any = None,
+        guardrails: Any = (),
+        order: Iterable[str] = (),
+    ) -> Self:
+        """From a user's values. `order` has the keywords as they were written."""
+        given = {"maximize": maximize, "minimize": minimize}
+        each = [
+            _weights(goal, what)
+            for what in dict.fromkeys([*order, *given])
+            if (listed := given.get(what)) is not None
+            for goal in (listed if isinstance(listed, list | tuple) else [listed])
+        ]
+        if not each:
             raise TunerError("Name the goal with either maximize or minimize, such as 'loss'.")
-        what, goal, sign = (
-            ("minimize", minimize, -1) if maximize is None else ("maximize", maximize, 1)
-        )
-        given = goal if isinstance(goal, Mapping) else {text(goal, f"The metric in {what}"): 1}
-        weights = {
-            text(metric, f"The metric in {what}"): sign * finite(weight, f"{what}[{metric!r}]")
-            for metric, weight in given.items()
-        }
-        if not weights or not all(weights.values()):
-            raise TunerError(f"{what} needs metrics with weights other than 0, not {goal!r}.")
+        separate = _separate(each) if len(each) > 1 else {}
+        weights = {metric: float(sign) for metric, sign in separate.items()} or each[0]
         if isinstance(guardrails, str | Mapping) or not isinstance(guardrails, Iterable):
             guardrails = [] if guardrails is None else [guardrails]
-        goals = cls(weights, tuple(dict.fromkeys(map(Guardrail.parse, guardrails))))
+        goals = cls(weights, tuple(dict.fromkeys(map(Guardrail.parse, guardrails))), separate)
         if len(weights) + len(goals.guardrails) > MOST_METRICS:
             raise TunerError(f"The limit is {MOST_METRICS} goals and guardrails; keep fewer.")
         return goals
@@ -80,7 +91,7 @@ class Goals:
 
     @cached_property
     def sole(self) -> str | None:
-        """The goal's metric, unless it is a sum of several."""
+        """The goal's metric, unless it is a sum, or there are several goals."""
         return self.metrics[0] if len(self.weights) == 1 else None
 
     def direction(self, metric: str) -> int:
@@ -90,10 +101,36 @@ class Goals:
         return next((rail.sign for rail in self.guardrails if rail.metric == metric), 1)
 
     def to_json(self) -> dict[str, Any]:
-        return {"maximize": self.weights, "guardrails": [str(rail) for rail in self.guardrails]}
+        goal = [{metric: sign} for metric, sign in self.separate.items()] or self.weights
+        return {"maximize": goal, "guardrails": [str(rail) for rail in self.guardrails]}
 
     def __str__(self) -> str:
-        if self.sole:
-            return f"{'maximize' if self.direction(self.sole) > 0 else 'minimize'} {self.sole}"
+        if self.sole or self.separate:
+            verbs = {1: "maximize", -1: "minimize"}
+            return " and ".join(f"{verbs[self.direction(m)]} {m}" for m in self.weights)
         terms = " ".join(f"{weight:+g} {metric}" for metric, weight in self.weights.items())
         return f"maximize {terms.removeprefix('+')}"
+
+
+def _weights(goal: object, what: str) -> dict[str, float]:
+    """One goal of the keyword `what`, signed so that more is better."""
+    sign = 1 if what == "maximize" else -1
+    given = goal if isinstance(goal, Mapping) else {text(goal, f"The metric in {what}"): 1}
+    weights = {
+        text(metric, f"The metric in {what}"): sign * finite(weight, f"{what}[{metric!r}]")
+        for metric, weight in given.items()
+    }
+    if not weights or not all(weights.values()):
+        raise TunerError(f"{what} needs metrics with weights other than 0, not {goal!r}.")
+    return weights
+
+
+def _separate(goals: list[dict[str, float]]) -> dict[str, int]:
+    if len(goals) > MOST_GOALS:
+        raise TunerError(f"The limit is {MOST_GOALS} separate goals; make the others guardrails.")
+    if any(len(goal) > 1 for goal in goals):
+        raise TunerError("Each of several goals must be one metric. Report a sum as one metric.")
+    signs = {metric: 1 if weight > 0 else -1 for goal in goals for metric, weight in goal.items()}
+    if len(signs) < len(goals):
+        raise TunerError("A metric is named twice among the goals; name each one once.")
+    return signs

@@ -153,11 +153,7 @@ def usable(history: History, trial_id: int, result: object) -> tuple[Readings, s
     if hasattr(result, "to_dict"):  # a row of a data frame, which is no (mean, error) pair
         result = result.to_dict()
     if not isinstance(result, Mapping):
-        if not goals.sole:
-            raise TunerError(
-                f"Give {name(history, trial_id)} a dict with {', '.join(goals.weights)}."
-            )
-        result = {goals.sole: result}
+        result = _by_metric(history, trial_id, result)
     limit_metrics(history, [result])
     readings, failure = {}, None
     for metric, value in result.items():
@@ -169,6 +165,20 @@ def usable(history: History, trial_id: int, result: object) -> tuple[Readings, s
     if failure and trial_id == CONTROL:
         raise TunerError(f"The control's {failure}. Mend its reading: every lift depends on it.")
     return readings, failure
+
+
+def _by_metric(history: History, trial_id: int, result: Any) -> Mapping[str, Any]:
+    """A result without names: the goal's reading, or one for each of several goals."""
+    goals = history.goals
+    if goals.sole:
+        return {goals.sole: result}
+    listed = isinstance(result, list | tuple) or getattr(result, "ndim", 0)
+    if goals.separate and listed and len(result) == len(goals.separate):
+        return dict(zip(goals.separate, result, strict=True))
+    in_order = ", or one value for each, in that order" * bool(goals.separate)
+    raise TunerError(
+        f"Give {name(history, trial_id)} a dict with {', '.join(goals.weights)}{in_order}."
+    )
 
 
 def no_goal(history: History, trial_id: int, metric: str, readings: Readings) -> TunerError:
