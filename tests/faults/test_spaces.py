@@ -169,7 +169,7 @@ def test_numpy_scalars_and_keys_in_another_order(tmp_path):
         (lambda: study_of(space={"x": (0, 1)}), "'x'"),
         (lambda: study_of(control={"x": 2, "y": 0}), r"control\['x'\]"),
         (lambda: study_of(control={"x": 0}), "no value for y"),
-        (lambda: study_of(maximize="a", minimize="b"), "either"),
+        (lambda: study_of(maximize="a", minimize="a"), "twice"),
         (lambda: study_of(guardrails=["likes >= -1%"]), "no control"),
         (lambda: study_of("thomson"), "Did you mean 'thompson'"),
         (lambda: study_of(seed=-1), "seed"),

@@ -2,10 +2,11 @@
 
 import os
 import secrets
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from copy import deepcopy
-from typing import TYPE_CHECKING, Any, Self, TypeAlias, overload
+from functools import wraps
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar, cast, overload
 
 from tuners import methods
 from tuners.advice import allocation, prediction, verdict, wording
@@ -19,6 +20,7 @@ from tuners.core.history import History, Trial
 from tuners.core.readings import Round
 from tuners.errors import TunerError
 from tuners.methods import Method
+from tuners.models.pareto import pareto_ids
 from tuners.models.results import best_row
 from tuners.parallel.jobs import Objective
 from tuners.space import Params, Space
@@ -33,10 +35,22 @@ if TYPE_CHECKING:
     from tuners.storage.database import Database
 
 Location: TypeAlias = str | os.PathLike[str]
-Goal: TypeAlias = str | Mapping[str, float]
+Goal: TypeAlias = str | Mapping[str, float] | Sequence[str]
 Shares: TypeAlias = Mapping[str, float]
+Init = TypeVar("Init", bound=Callable[..., None])
 
 ASK_ATTEMPTS = 2  # then an outdated proposal is mended, so that a slow ask cannot starve
+
+
+def _noting_order(init: Init) -> Init:
+    """Goals count in the order in which they were written, which named arguments do not show."""
+
+    @wraps(init)
+    def noting(study: "Study", /, *arguments: Any, **keywords: Any) -> None:
+        study._written = tuple(keywords)
+        init(study, *arguments, **keywords)
+
+    return cast(Init, noting)
 
 
 class Study:
@@ -44,8 +58,10 @@ class Study:
 
     Args:
         space: The parameters to tune, by name.
-        maximize: The goal's metric, or several metrics with their weights.
-        minimize: The same, where less is better.
+        maximize: The goal's metric, or a dict of metrics with their weights in a sum. A list of
+            two to four metrics gives separate goals, whose trade-off is searched.
+        minimize: The same, where less is better. Beside `maximize` it gives separate goals, in
+            the order in which the two are written.
         guardrails: Bounds on other metrics, such as "likes >= -0.5%".
         constraints: Linear limits between parameters, such as "w_like + 2 * w_comment <= 5".
         control: The parameters in production, which lifts are measured against.
@@ -68,7 +84,9 @@ class Study:
     """
 
     _described: object = None  # the stored description that `_method` was last matched to
+    _written: tuple[str, ...] = ()
 
+    @_noting_order
     def __init__(
         self,
         space: Mapping[str, Parameter],
@@ -97,7 +115,7 @@ class Study:
         self._method: Method | None = methods.resolve(method)
         given["method"] = methods.describe(self._method)
         given["seed"] = secrets.randbits(32) if seed is None else seed
-        goals = Goals.parse(maximize, minimize, guardrails)
+        goals = Goals.parse(maximize, minimize, guardrails, self._written)
         definition = Definition.checked(Space(space, control, constraints), goals, **given)
         if path is None:
             definition.refuse_guarded_parameters()
@@ -162,7 +180,7 @@ class Study:
         return self._ask(count, telling.check_label(label), split)
 
     def tell(self, trial: int | str, result: Any, *, replace: bool = False) -> None:
-        """A trial's result: a reading of the goal, or a dict of readings by metric."""
+        """A trial's result: a reading of each goal in order, or a dict of readings by metric."""
         self._journal.commit(lambda history: telling.tell(history, trial, result, replace))
 
     def tell_many(self, results: Mapping[Any, Any], *, replace: bool = False) -> None:
@@ -328,6 +346,16 @@ class Study:
         history = self.history
         row = best_row(history, with_control=False)
         return None if row is None else self._copy(history.trial(history.observations[row].trial))
+
+    @property
+    def pareto_trials(self) -> list[Trial]:
+        """The trials within the guardrails that no other beats in one goal and matches in the rest.
+
+        The best in the first goal comes first.
+        """
+        with self._journal.lock:
+            history = self.history
+            return [self._copy(history.trial(i)) for i in pareto_ids(history)]
 
     @property
     def exhausted(self) -> bool:

@@ -172,7 +172,7 @@ def _by_metric(history: History, trial_id: int, result: Any) -> Mapping[str, Any
     goals = history.goals
     if goals.sole:
         return {goals.sole: result}
-    listed = isinstance(result, list | tuple) or getattr(result, "ndim", 0)
+    listed = isinstance(result, list | tuple) or getattr(result, "ndim", 0) > 0
     if goals.separate and listed and len(result) == len(goals.separate):
         return dict(zip(goals.separate, result, strict=True))
     in_order = ", or one value for each, in that order" * bool(goals.separate)

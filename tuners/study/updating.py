@@ -75,7 +75,7 @@ def update(
     goal = changes if {"maximize", "minimize"} & changes.keys() else given
     new = Definition.checked(
         space,
-        Goals.parse(goal.get("maximize"), goal.get("minimize"), given["guardrails"]),
+        Goals.parse(goal.get("maximize"), goal.get("minimize"), given["guardrails"], order=goal),
         **{key: given[key] for key in ("prior", *KEYWORDS)},
     )
     new.refuse_guarded_parameters(old)
