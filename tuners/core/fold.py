@@ -197,7 +197,8 @@ def _update(history: History, event: events.Update) -> None:
 
     history.removed = {n: x for n, x in history.removed.items() if n not in space.axes}
     for name in old.space.axes.keys() - space.axes.keys():
-        values = [history.controls[-1][name]] if old.space.control else values_read(history, name)
+        present = history.controls[-1]
+        values = [present[name]] if name in present else values_read(history, name)
         history.removed |= {name: values[0]} if len(values) == 1 else {}
     for trial in (*history.standing, *history.trials):
         retired = history.retired.pop(trial.id, {})
@@ -228,7 +229,7 @@ def _update(history: History, event: events.Update) -> None:
 
 def values_read(history: History, name: str) -> list[Any]:
     """The different values that a parameter has among the trials with results."""
-    values = (trial.params[name] for trial in history.trials if trial.state == "done")
+    values = (t.params[name] for t in history.trials if t.state == "done" and name in t.params)
     return list({repr(value): value for value in values}.values())
 
 

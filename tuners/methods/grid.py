@@ -34,7 +34,10 @@ class Grid:
         walk = _ever_finer(space, levels, place)
         while len(picks) < wanted and patience:
             levels, place, params = next(walk)
-            point, patience = space.encode(params), patience - 1
+            patience -= 1
+            if space.limits and space.limits.broken(params):
+                continue
+            point = space.encode(params)
             if (key := space.key(space.decode(point))) not in tried:  # as the trial will have it
                 picks[key] = point
         points = np.reshape(list(picks.values()), (-1, space.dims))
@@ -54,7 +57,7 @@ def lattice(space: Space, levels: int, start: int = 0) -> Iterator[Params]:
         for name, axis in space.axes.items():
             code, digit = divmod(code, counts[name])
             params[name] = _value(axis, levels, digit)
-        yield params
+        yield space.conditions.active(params)
 
 
 def _ever_finer(space: Space, levels: int, start: int) -> Iterator[tuple[int, int, Params]]:

@@ -7,14 +7,15 @@ import numpy as np
 from bayesopt.arrays import Array
 from bayesopt.region import Region
 from tuners.core.history import CONTROL, History
+from tuners.models.reach import Reach
 from tuners.space import Space
 from tuners.space.axes import RangeAxis
 
 
 def whole_region(history: History) -> Region:
-    """The space's cube, centred on the control if there is one."""
+    """The space's cube, centred on the control if there is one. It snaps to legal points."""
     space = history.space
-    cube = replace(Region.cube(space.dims), ordered=space.ordered, snap=space.snap)
+    cube = replace(Region.cube(space.dims), ordered=space.ordered, snap=Reach.of(history).snap)
     return cube.around(history.points([CONTROL])[0]) if space.control else cube
 
 
@@ -37,5 +38,5 @@ def _scaling_direction(space: Space) -> Array:
     direction = np.zeros(space.dims)
     for name, axis in space.axes.items():
         if isinstance(axis, RangeAxis) and not axis.straight and space.control:
-            direction[space.columns[name]] = np.sign(space.control[name]) / axis.span
+            direction[space.columns[name]] = np.sign(space.control.get(name, 0)) / axis.span
     return direction

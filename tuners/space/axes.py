@@ -4,11 +4,13 @@
 once per evaluation. `snap` takes many points at once, because models score thousands.
 """
 
+import json
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -21,9 +23,18 @@ KNEE = 0.25  # in a control study, weights above this share of the control's are
 SHARE_UNITS = 10**6  # shares are whole millionths, so they still sum to 1 once printed
 
 
+class Span(NamedTuple):
+    """The values of one number. A step of 0 means any between the two ends."""
+
+    low: float
+    high: float
+    step: float
+
+
 class Axis(Protocol):
     width: int  # coordinates taken; a fixed value takes none
     size: float  # distinct values, or infinity
+    rest: list[float]  # the coordinates of an inactive parameter: central, and always the same
 
     def encode(self, value: Any) -> list[float]: ...
 
@@ -67,6 +78,7 @@ class RangeAxis:
             self.digits = -min(int(x.as_tuple().exponent) for x in (low, step))
             self.top = self.at_step(int(self.size) - 1)
         self.width = int(self.size > 1)
+        self.rest = [0.5] * self.width
         self.log = parameter.log
         curved = control and not (self.log or isinstance(parameter, Int))
         self.knee = max(KNEE * abs(control or 0), (self.top - self.low) / 200) if curved else 0.0
@@ -95,7 +107,7 @@ class RangeAxis:
         if not self.straight:
             value = float(self._unbend(value))
         if self.step:
-            value = self._on_step(value)
+            value = self.on_step(value)
         return self.low if value < self.low else self.top if value > self.top else value
 
     def snap(self, block: Array) -> Array:
@@ -108,17 +120,46 @@ class RangeAxis:
         values = self.low + np.clip(steps, 0, self.size - 1.0) * self.step
         return np.asarray((self._bend(values) - self.origin) / self.span)
 
+    def values(self, block: Array) -> Array:
+        """`decode` for each row of a block, as a column."""
+        if not self.width:
+            return np.full((len(block), 1), float(self.low))
+        values = self._unbend(self.origin + block * self.span)
+        if self.step:
+            values = self.low + np.rint((values - self.low) / self.step) * self.step
+            values = values.round(min(self.digits, 300))
+        return np.asarray(values.clip(self.low, self.top))
+
+    def coordinates(self, values: Array) -> Array:
+        """The inverse of `values`."""
+        return np.asarray((self._bend(values) - self.origin) / self.span)[:, : self.width]
+
+    def within(self, least: float, most: float) -> tuple[float, float]:
+        """The lowest and the highest value between these two."""
+        if not self.step:
+            return max(self.low, least), min(self.top, most)
+        first = math.ceil((max(self.low, least) - self.low) / self.step - 1e-9)
+        last = math.floor((min(self.top, most) - self.low) / self.step + 1e-9)
+        return self.at_step(first), self.at_step(last)
+
+    def narrowed(self, least: float, most: float, control: float | None) -> "RangeAxis":
+        """The axis for a part of the range, so that the cube is spent on what constraints allow."""
+        margin = 1e-6 * (self.step or 0)  # for the error of the solver that found the part
+        low, high = self.within(least - margin, most + margin)
+        bounds: dict[str, Any] = {"low": min(low, high), "high": max(low, high)}
+        return RangeAxis(replace(self.parameter, **bounds), control)
+
     def check(self, value: Any, what: str) -> float:
         result = (whole if isinstance(self.parameter, Int) else finite)(value, what)
         if self.log and result <= 0:
             raise TunerError(f"{what} is {value}, but a log range holds only values above 0.")
         if self.step and self.covers(result):  # 0.1 + 0.2 means the step at 0.3
-            nearest = self._on_step(result)
+            nearest = self.on_step(result)
             return nearest if abs(nearest - result) < 1e-9 * self.step else result
         return result
 
     def allows(self, value: float) -> bool:
-        return self.covers(value) and self._on_step(value) == value
+        return self.covers(value) and self.on_step(value) == value
 
     def covers(self, value: float) -> bool:
         return self.low <= value <= self.parameter.high
@@ -127,7 +168,7 @@ class RangeAxis:
         value = round(self.low + steps * (self.step or 0), self.digits)
         return min(self.top, value + 0)  # adding 0 turns -0.0 into 0.0
 
-    def _on_step(self, value: float) -> float:
+    def on_step(self, value: float) -> float:
         if not self.step:
             return value
         offset = value - self.low
@@ -153,6 +194,7 @@ class ChoiceAxis:
         self.positions = {repr(choice): index for index, choice in enumerate(self.choices)}
         self.size: float = len(self.choices)
         self.width = len(self.choices) if self.size > 1 else 0
+        self.rest = [1 / self.size] * self.width
 
     def encode(self, value: Any) -> list[float]:
         coordinates = [0.0] * self.width
@@ -174,11 +216,19 @@ class ChoiceAxis:
             raise TunerError(f"{what} is {value!r}; use one of {list(self.choices)}.") from None
         if self.allows(value) or isinstance(value, bool):
             return value
+        if isinstance(value, str):
+            spelt = [c for c in self.choices if _spells(value, c)]
+            return spelt[0] if len(spelt) == 1 else self._closest(value, spelt)
         equals = (c for c in self.choices if c == value and not isinstance(c, bool))
         return next(equals, value)
 
     def allows(self, value: Any) -> bool:
         return repr(value) in self.positions
+
+    @staticmethod
+    def _closest(written: str, spelt: list[Any]) -> Any:
+        """Among 1 and 1.0, say, the one that prints as it was written; or else the text itself."""
+        return next((choice for choice in spelt if str(choice) == written.strip()), written)
 
 
 class SimplexAxis:
@@ -197,20 +247,34 @@ class SimplexAxis:
         self.size = math.inf if len(self.names) > 1 and self.free > 0 else 1
         self.width = len(self.names) if self.size > 1 else 0
         self.rate = min(0.7 * len(self.names), 3.0)
+        self.rest = [-math.expm1(-self.rate / len(self.names))] * self.width
 
     def encode(self, value: dict[str, float]) -> list[float]:
-        if not self.width:
-            return []
-        units = np.array([value.get(name, 0.0) for name in self.names]) * SHARE_UNITS
-        free_shares = np.maximum((units - self.floors) / self.free, -1.0)
-        return list((-np.expm1(-self.rate * free_shares)).tolist())
+        shares = np.array([[value.get(name, 0.0) for name in self.names]])
+        return list(self.coordinates(shares)[0].tolist())
 
     def decode(self, point: Sequence[float], start: int) -> dict[str, float]:
-        block = np.array(point[start : start + self.width] or [0.5] * len(self.names))
+        block = np.array(point[start : start + self.width])
+        return dict(zip(self.names, self.values(block[None])[0].tolist(), strict=True))
+
+    def values(self, block: Array) -> Array:
+        """`decode` for each row of a block, with a column for each share."""
+        block = block if self.width else np.full((len(block), len(self.names)), 0.5)
         # Rounding the running total, not each share, keeps the sum exact.
-        totals = np.rint(np.cumsum(self._free_shares(block)) * self.free)
-        shares = (self.floors + np.diff(totals, prepend=0)) / SHARE_UNITS
-        return dict(zip(self.names, shares.tolist(), strict=True))
+        totals = np.rint(np.cumsum(self._free_shares(block), axis=1) * self.free)
+        return np.asarray((self.floors + np.diff(totals, prepend=0)) / SHARE_UNITS)
+
+    def coordinates(self, values: Array) -> Array:
+        """The inverse of `values`."""
+        free_shares = np.maximum((values * SHARE_UNITS - self.floors) / (self.free or 1), -1.0)
+        return np.asarray(-np.expm1(-self.rate * free_shares))[:, : self.width]
+
+    def spans(self) -> dict[str, Span]:
+        """The values of each share."""
+        lows = self.floors / SHARE_UNITS if self.width else self.values(np.empty((1, 0)))[0]
+        free = float(self.free) / SHARE_UNITS if self.width else 0.0
+        pairs = zip(self.names, lows.tolist(), strict=True)
+        return {name: Span(low, low + free, 1 / SHARE_UNITS) for name, low in pairs}
 
     def snap(self, block: Array) -> Array:
         return np.asarray(-np.expm1(-self.rate * self._free_shares(block)))
@@ -231,3 +295,16 @@ class SimplexAxis:
     def _free_shares(block: Array) -> Array:
         weights = -np.log1p(-np.clip(block, 1e-12, 1 - 1e-6))
         return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
+
+
+def _spells(written: str, choice: Any) -> bool:
+    """Whether this is how Python, JSON or a spreadsheet writes a choice."""
+    if isinstance(choice, str):
+        return written.strip() == choice
+    if type(choice) in (int, float):
+        try:
+            return bool(float(written) == choice)
+        except ValueError:
+            return False
+    forms = ("".join(form.lower().split()) for form in (written, str(choice), json.dumps(choice)))
+    return next(forms) in forms

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import KW_ONLY, asdict, dataclass, fields
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,42 +12,73 @@ from tuners.errors import TunerError, unknown
 
 MOST_NESTING = 8
 MOST_COORDINATES = 2000  # of a whole space
+UNUSUAL = ("max_step", "when")  # shown and stored only where they are set
+
+When: TypeAlias = Mapping[str, Any]  # by parent, the values at which a parameter is active
 
 
-@dataclass(frozen=True)
-class Float:
-    """A real number from `low` to `high`, both included. With `step`: low, low + step, ..."""
+class _Brief:
+    def __repr__(self) -> str:
+        said = {k: x for k, x in vars(self).items() if x or k not in UNUSUAL}
+        return f"{type(self).__name__}({', '.join(f'{k}={x!r}' for k, x in said.items())})"
+
+
+@dataclass(frozen=True, repr=False)
+class Float(_Brief):
+    """A real number from `low` to `high`, both included.
+
+    Args:
+        low: The least value.
+        high: The largest value.
+        log: Search by ratios, as suits a learning rate.
+        step: Take only low, low + step, and so on.
+        max_step: How far a proposal may lie from the control, or from an arm already served.
+        when: The values of other parameters at which this one is active, such as
+            {"model": ["svc"]}. Elsewhere it is absent from a trial's params.
+    """
 
     low: float
     high: float
     log: bool = False
     step: float | None = None
+    _: KW_ONLY
+    max_step: float | None = None
+    when: When | None = None
 
     def __post_init__(self) -> None:
         _settle_range(self, finite)
 
 
-@dataclass(frozen=True)
-class Int:
-    """A whole number from `low` to `high`, both included."""
+@dataclass(frozen=True, repr=False)
+class Int(_Brief):
+    """A whole number from `low` to `high`, both included. The rest is as for `Float`."""
 
     low: int
     high: int
     log: bool = False
     step: int = 1
+    _: KW_ONLY
+    max_step: int | None = None
+    when: When | None = None
 
     def __post_init__(self) -> None:
         whole(self.step, "Int: step")
         _settle_range(self, whole)
 
 
-@dataclass(frozen=True)
-class Choice:
-    """One of some unordered values: None, booleans, numbers, text, or tuples of those."""
+@dataclass(frozen=True, repr=False)
+class Choice(_Brief):
+    """One of some unordered values: None, booleans, numbers, text, or tuples of those.
+
+    `when` is as for `Float`.
+    """
 
     choices: Sequence[Any]
+    _: KW_ONLY
+    when: When | None = None
 
     def __post_init__(self) -> None:
+        _settle_when(self)
         if any(isinstance(choice, list) for choice in _listed(self.choices, "Choice")):
             raise TunerError("Choice: a list would not come back from storage; write a tuple.")
         choices = tuple(plain(choice) for choice in self.choices)
@@ -56,14 +87,20 @@ class Choice:
         object.__setattr__(self, "choices", choices)
 
 
-@dataclass(frozen=True)
-class Simplex:
-    """Shares that sum to 1, as a dict by name. `low` gives the least share of any of them."""
+@dataclass(frozen=True, repr=False)
+class Simplex(_Brief):
+    """Shares that sum to 1, as a dict by name. `low` gives the least share of any of them.
+
+    `when` is as for `Float`.
+    """
 
     names: Sequence[str]
     low: Mapping[str, float] | None = None
+    _: KW_ONLY
+    when: When | None = None
 
     def __post_init__(self) -> None:
+        _settle_when(self)
         names = tuple(text(name, "Simplex: a name") for name in _listed(self.names, "Simplex"))
         if len(set(names)) < len(names):
             raise TunerError(f"Simplex: {list(names)} repeats a name; list each once.")
@@ -104,7 +141,8 @@ def plain(value: Any, depth: int = 0) -> Any:
 
 
 def parameter_to_json(parameter: Parameter) -> dict[str, Any]:
-    return {"type": type(parameter).__name__.lower(), **asdict(parameter)}
+    spec = {k: x for k, x in asdict(parameter).items() if x or k not in UNUSUAL}
+    return {"type": type(parameter).__name__.lower(), **spec}
 
 
 def parameter_from_json(spec: Mapping[str, Any], also: Sequence[str] = ()) -> Parameter:
@@ -137,11 +175,24 @@ def _listed(values: Any, kind: str) -> Any:
     return values
 
 
+def _settle_when(parameter: Parameter) -> None:
+    what, when = f"{type(parameter).__name__}: when", {}
+    given = {} if parameter.when is None else parameter.when
+    for parent, values in mapping(given, what, "{'model': ['svc']}").items():
+        if isinstance(values, set | frozenset):
+            values = sorted(values, key=repr)
+        listed = values if isinstance(values, list | tuple | range | np.ndarray) else [values]
+        what_parent = f"{what}[{text(parent, f'{what}: a parent')!r}]"
+        when[parent] = tuple(plain(value) for value in _listed(listed, what_parent))
+    object.__setattr__(parameter, "when", when or None)
+
+
 def _settle_range(parameter: Float | Int, convert: Any) -> None:
     kind = type(parameter).__name__
-    for name in ("low", "high", "step"):
+    _settle_when(parameter)
+    for name in ("low", "high", "step", "max_step"):
         value = getattr(parameter, name)
-        if name != "step" or value is not None:
+        if name in ("low", "high") or value is not None:
             object.__setattr__(parameter, name, convert(value, f"{kind}: {name}", -1e300, 1e300))
     low, high, step = parameter.low, parameter.high, parameter.step
     if not isinstance(parameter.log, bool):
@@ -154,3 +205,13 @@ def _settle_range(parameter: Float | Int, convert: Any) -> None:
         raise TunerError(f"{kind}: step must be above 0, not {step}.")
     if step is not None and (high - low) / step > 1e30:
         raise TunerError(f"{kind}: step ({step}) is too fine for the range; drop it.")
+    if parameter.max_step is None:
+        return
+    if parameter.max_step <= 0 or parameter.max_step < (step or 0):
+        least = f"at least step ({step})" if step else "above 0"
+        raise TunerError(f"{kind}: max_step must be {least}, not {parameter.max_step}.")
+    if parameter.when:
+        raise TunerError(
+            f"{kind}: max_step cannot go with when, since an inactive parameter has no value to "
+            "step from. Drop one of them."
+        )

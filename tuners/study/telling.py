@@ -57,7 +57,7 @@ def add(
         if not history.definition.buckets:
             raise TunerError("This study has no buckets. Name them with buckets=, or seat nothing.")
         raise unknown("bucket", bucket, history.definition.buckets)
-    added = Add(history.space.check(params), time.time(), bucket, label)
+    added = Add(history.space.admit(params, to_serve=result is None), time.time(), bucket, label)
     if result is None:
         return [added]
     trial_id = len(history.trials) + 1

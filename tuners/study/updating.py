@@ -39,13 +39,7 @@ def update(
 
     def carried(params: Params, what: str) -> Params:
         """Earlier parameters, in the new space."""
-        known = previously | params
-        if missing := [name for name in bare.axes if name not in known]:
-            raise TunerError(
-                f"Say what {missing[0]!r} was in the earlier trials: "
-                f"previously={{{missing[0]!r}: ...}} (`previously = ...` in its TOML table)."
-            )
-        return bare.carried(known, what)
+        return bare.carried(previously | params, what)
 
     for trial in history.trials:
         carried(history.retired.get(trial.id, {}) | trial.params, f"trial {trial.id}")
@@ -56,7 +50,8 @@ def update(
     if history.promotions:
         present = carried(history.retired_controls[-1] | history.controls[-1], "control")
         # A file may name the first control or the present one. Both must stay within the bounds.
-        if Space(given["space"], present).is_control(bare.check(given["control"], "control")):
+        promoted = Space(given["space"], present, given["constraints"])
+        if promoted.is_control(bare.check(given["control"], "control")):
             given["control"] = carried(first, "control")
     if "prior" not in changes:
         given["prior"] = [(carried(params, "prior"), lifts) for params, lifts in old.prior]
@@ -98,7 +93,7 @@ def promote(history: History, params: object) -> list[Event]:
                 "for it, or name the parameters that you launched."
             )
         params = best.params
-    control = Space(space.parameters, space.check(params)).control or {}
+    control = space.check_control(space.check(params))
     return [] if space.is_control(control) else [Promote(control, time.time())]
 
 
