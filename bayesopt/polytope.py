@@ -60,6 +60,11 @@ class Polytope:
         """Whether each point meets every limit."""
         return np.asarray(~excess(self.matrix, self.bounds, points).any(axis=-1))
 
+    def slice(self, pinned: Mask, point: Array) -> "Polytope":
+        """The part in which the `pinned` coordinates are those of a point."""
+        low, high = (np.where(pinned, point, edge) for edge in (self.low, self.high))
+        return Polytope(self.matrix, self.bounds, low, high, self.step)
+
     def pull_in(self, points: Array) -> Array:
         """A point of the polytope for each of these, which lie outside it.
 

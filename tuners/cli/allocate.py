@@ -31,14 +31,15 @@ def allocate(
 ) -> None:
     """Share traffic among the arms by their chance of being best."""
     from tuners.advice.allocation import listing, standings
-    from tuners.space import flatten
+    from tuners.space import tabulate
 
     arms = standings(open_study(path, name).history, floor)
     if as_json or format == Format.json:
         print_json([asdict(arm) for arm in arms])
     elif format == Format.csv:
-        rows = ([*flatten(a.params).values(), *(getattr(a, c) for c in COLUMNS)] for a in arms)
-        write_csv([*flatten(arms[0].params), *COLUMNS], rows)
+        names, cells = tabulate(arm.params for arm in arms)
+        shares = ([getattr(arm, column) for column in COLUMNS] for arm in arms)
+        write_csv([*names, *COLUMNS], (a + b for a, b in zip(cells, shares, strict=True)))
     else:
         table, note = listing(arms)
         print_table(*table)

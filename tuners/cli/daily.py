@@ -61,10 +61,12 @@ def ask(
         print_json(entries if named else entries[bool(control) :])
         return
     extra = ["bucket", "role", "share"] if named else []
-    header = ["trial", *extra, *flatten(trials[0].params)]
+    names = study.history.space.flat_names  # all of them, so that every ask has the same columns
+    header = ["trial", *extra, *names]
     rows = [
-        [entry["id"], *(entry[key] for key in extra), *flatten(entry["params"]).values()]
+        [entry["id"], *(entry[key] for key in extra), *(flat.get(n, "") for n in names)]
         for entry in entries
+        for flat in [flatten(entry["params"])]
     ]
     if format == Format.csv:
         write_csv(header, rows if named else rows[bool(control) :])
@@ -202,29 +204,20 @@ def _params(history: "History", arguments: list[str]) -> "Params":
 
     space = history.space
     params = space.copy(space.control) if space.control else {}
-    example = space.decode([0.5] * space.dims)
     pairs = _pairs(arguments)
-    only_keys(pairs, flatten(example), "parameter")
-    for name, typical in example.items():
-        if isinstance(typical, dict):
-            given = {p: _value(pairs[key]) for p in typical if (key := f"{name}.{p}") in pairs}
+    only_keys(pairs, space.flat_names, "parameter")
+    for name, parameter in space.parameters.items():
+        if shares := getattr(parameter, "names", None):
+            given = {p: _value(pairs[key]) for p in shares if (key := f"{name}.{p}") in pairs}
             params[name] = params.get(name, {}) | given
         elif name in pairs:
-            params[name] = _choice(space.parameters[name], name, pairs[name])
+            # The space itself reads a choice from its text.
+            params[name] = pairs[name] if hasattr(parameter, "choices") else _value(pairs[name])
+    if idle := {*pairs} - {*flatten(space.check(params))}:
+        raise TunerError(
+            f"{min(idle)} is inactive with these parameters; drop it, or set its parent."
+        )
     return params
-
-
-def _choice(parameter: object, name: str, written: str) -> Any:
-    """A choice as `ask` prints it or as JSON, or the value of another kind of parameter."""
-    from tuners.errors import unknown
-
-    choices = getattr(parameter, "choices", None)
-    if choices is None:
-        return _value(written)
-    spelt = {str(choice): choice for choice in choices} | {json.dumps(c): c for c in choices}
-    if written not in spelt:
-        raise unknown(f"choice of {name}", written, map(str, choices))
-    return spelt[written]
 
 
 def _listing(params: "Params") -> str:

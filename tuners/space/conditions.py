@@ -50,6 +50,27 @@ class Conditions:
                 kept.pop(name, None)
         return kept
 
+    def activating(self, wanted: Mapping[str, Any], others: Mapping[str, Any]) -> dict[str, Any]:
+        """A value for every parameter: the `wanted` ones, and the `others` unless a parent must
+        change to make a wanted one active."""
+        values = {**others, **wanted}
+        options = {name: {repr(value): value} for name, value in wanted.items()}
+        for name in reversed(self.order):
+            if name not in options:
+                continue
+            if repr(values[name]) not in options[name]:
+                values[name] = next(iter(options[name].values()))
+            for parent, listed in self.needs.get(name, {}).items():
+                options[parent] = {
+                    k: x for k, x in options.get(parent, listed).items() if k in listed
+                }
+                if not options[parent]:
+                    raise TunerError(
+                        f"{name!r} is active only where {parent!r} is one of "
+                        f"{list(listed.values())}, which the other values rule out. Drop one."
+                    )
+        return values
+
     def masks(
         self, points: Array, axes: Mapping[str, Axis], columns: Mapping[str, slice]
     ) -> dict[str, Mask]:

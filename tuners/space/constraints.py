@@ -79,10 +79,18 @@ class Constraints:
         waived = np.isnan(values) @ (self.matrix != 0).T
         return np.where(waived, 0, excess(self.matrix, self.bounds, np.nan_to_num(values)))
 
-    def mended_params(self, params: Mapping[str, Any]) -> dict[str, Any]:
-        """These parameters, moved so that every constraint holds."""
+    def mended_params(
+        self, params: Mapping[str, Any], kept: Collection[str] = ()
+    ) -> dict[str, Any]:
+        """These parameters, moved so that every constraint holds. Those to be `kept` stay."""
         before = self.row(params)
-        after, mended = self._mended(before[None])[0], dict(params)
+        try:
+            after, mended = self._mended(before[None], kept)[0], dict(params)
+        except EmptyError:
+            raise TunerError(
+                f"No parameters with these values of {', '.join(kept)} meet the constraint "
+                f"{self.broken(params)[0]!r} and the others. Correct them, or loosen it."
+            ) from None
         for place in np.flatnonzero(np.abs(after - before) > 0):
             name, share, _ = self.values[place]
             axis, value = self._axes[name], float(after[place])
@@ -109,7 +117,7 @@ class Constraints:
             moved = (np.abs(after - before) > 0).any(axis=1)
             points[moved, columns[name]] = axes[name].coordinates(after[moved])
 
-    def _mended(self, values: Array) -> Array:
+    def _mended(self, values: Array, kept: Collection[str] = ()) -> Array:
         """These rows, with the values that break a constraint moved so that all hold."""
         values = values.copy()
         broken = np.flatnonzero(self.excess(values).any(axis=1))
@@ -119,8 +127,11 @@ class Constraints:
             off = {self.values[place].parameter for place in np.flatnonzero(absent)}
             for places, polytope in self._grouped(self._applying(off)):
                 outside = np.ix_(rows[~polytope.holds(values[np.ix_(rows, places)])], places)
-                if outside[0].size:
-                    values[outside] = polytope.pull_in(values[outside])
+                if not outside[0].size:
+                    continue
+                pinned = [self.values[place].parameter in kept for place in places]
+                part = polytope.slice(np.array(pinned), values[outside][0]) if kept else polytope
+                values[outside] = part.pull_in(values[outside])
         return values
 
     def ranges(self) -> dict[str, tuple[float, float]]:

@@ -1,7 +1,7 @@
 """Named parameters, and their place in the unit cube where methods work."""
 
 import math
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import accumulate, islice
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -106,6 +106,13 @@ class Space:
         if self.limits:
             self.limits.mend_points(snapped, self.axes, self.columns, active)
         return snapped
+
+    def completed(self, wanted: Params, proposed: Params, point: Array) -> Params:
+        """Legal parameters with the `wanted` values. The rest are as `proposed` where they can be,
+        and those that were inactive there are read from a point."""
+        others = {name: decode(point.tolist(), start) for name, decode, start in self._decoders}
+        params = self.conditions.active(self.conditions.activating(wanted, others | proposed))
+        return self.limits.mended_params(params, wanted) if self.limits else params
 
     def meets_constraints(self, points: Array) -> Mask:
         """Whether each point is left where it is by the constraints."""
@@ -256,6 +263,13 @@ def flatten(params: Params) -> Params:
         shares = isinstance(value, dict)
         flat |= {f"{name}.{part}": x for part, x in value.items()} if shares else {name: value}
     return flat
+
+
+def tabulate(each: Iterable[Params], blank: Any = "") -> tuple[list[str], list[list[Any]]]:
+    """A header and a row for each set of parameters, with a `blank` where one is inactive."""
+    rows = [flatten(params) for params in each]
+    names = list({name: None for row in rows for name in row})
+    return names, [[row.get(name, blank) for name in names] for row in rows]
 
 
 def _texts(constraints: object) -> tuple[str, ...]:
