@@ -74,6 +74,7 @@ def test_unused_warehouse_columns_may_be_zero(new_study, users):
         ("trial,Lift (%),lower,upper\n1,2,0.04,3.96", {}),
         ("trial,lift,se\n1,0.02,0.01", {"lift_unit": "fraction"}),
         ("trial,lift,low,high\n1,2,0.355,3.645", {"lift_unit": "percent", "confidence": "0.9"}),
+        ("trial,watch_time,lift,se\ncontrol,50,,\n1,51,0.02,0.01", {"lift_unit": "fraction"}),
         ("trial,mean,lift,se\ncontrol,-50,,\n1,-49,2%,1%", {}),
     ],
 )

@@ -143,3 +143,93 @@ def test_totals_already_told_as_days_must_be_retracted(study):
     study.retract("2")
     tell_table(study, days[2], cumulative=True)
     assert recorded(study)[:, 1].tolist() == days[2].users.tolist()
+
+
+@pytest.mark.parametrize("counted", [True, False])
+def test_traffic_that_rises_and_falls_is_no_total(study, counted):
+    table = daily([[0, 1, 2]] * 9, [3000, 1000, 1800, 3100, 2500, 1500, 1600, 2900, 3300])
+    if not counted:
+        table = table.assign(se=70 / np.sqrt(table.users), mean=table["sum"] / table.users)
+    assert len(tell_table(study, table.drop(columns=[] if counted else SUMS)).rounds) == 9
+
+
+def test_totals_that_start_again_each_week_are_refused(study):
+    with pytest.raises(TunerError, match="--cumulative"):
+        tell_table(study, pd.concat([cumulated(SAME), cumulated(SAME).eval("day = day + 4")]))
+
+
+def cohort(label, successes, trials=20_000):
+    return {"date": label, "trial": [0, 1], "successes": successes, "trials": trials}
+
+
+def test_late_conversions_cannot_be_subtracted(study):
+    tell_table(study, cohort("d1", [420, 500]), cumulative="subtract")
+    assert tell_table(study, cohort("d2", [420, 500])).known
+    with pytest.raises(TunerError, match="convert late"):
+        tell_table(study, cohort("d2", [560, 520]))
+
+
+@pytest.mark.parametrize("labels", [("d1", "d2", "d3"), ("2027-03-01", "2027-03-02", "2027-03-04")])
+def test_late_conversions_replace_earlier_totals(study, labels):
+    days = [([420, 500], 20_000), ([560, 520], 20_000), ([600, 530], 19_990)]
+    tables = [cohort(label, *day) for label, day in zip(labels, days, strict=True)]
+    assert all(tell_table(study, table, cumulative="latest").rounds for table in tables)
+    for table in tables[:2]:
+        assert "left out the totals" in tell_table(study, table).findings[-1].message
+    assert study.trials[0].readings == {"watch_time": Rate(530, 19_990)}
+
+
+def test_later_totals_whose_errors_grew(study):
+    for day, (mean, se) in enumerate([(5.0, 0.1), (5.2, 0.11)]):
+        table = {"day": day, "trial": [0, 1], "mean": mean, "se": se}
+        assert tell_table(study, table, cumulative="latest").rounds
+
+
+def test_a_late_metric_keeps_its_last_totals(new_study):
+    table = {"day": [1, 1, 2, 2], "trial": [0, 1] * 2, "users": [900, 900, 1800, 1800]}
+    table |= {"watch_time_mean": [5, 6, 7, 8], "likes_mean": [1, 2, None, None]}
+    (told,) = tell_table(new_study(guardrails=["likes >= 0"]), table, cumulative="latest").rounds
+    assert told.readings[1] == {"watch_time": 8, "likes": 2}
+
+
+@pytest.mark.parametrize("label", ["2027-03-0{}", "day-{}"])
+@pytest.mark.parametrize(
+    "pieces",
+    [by_day, lambda table: [table], lambda table: [table[:end] for end in (4, 6, 6, 14)]],
+    ids=["by day", "at once", "growing"],
+)
+def test_totals_of_a_week_last_a_week(study, label, pieces):
+    table = cumulated(daily([[0, 1]] * 7))
+    for piece in pieces(table.assign(day=table.day.map(label.format))):
+        tell_table(study, piece, cumulative="latest")
+    assert study.history.timeline().lengths.tolist() == [7]
+
+
+def test_first_totals_run_from_the_date_of_their_ask(study):
+    study.ask(1, label="2027-03-01")
+    tell_table(study, cohort("2027-03-07", [420, 500]) | {"trial": [0, 5]}, cumulative="latest")
+    assert study.history.timeline().lengths.tolist() == [7]
+
+
+def test_totals_that_run_on_without_a_trial_do_not_count_twice(study):
+    with pytest.raises(TunerError, match="count the same users again"):
+        tell_table(study, cumulated(daily([[0, 1, 2]] * 2 + [[0, 1]])), cumulative="latest")
+
+
+@pytest.mark.parametrize("mode", ["no", "latest"])
+def test_a_retracted_round_is_named_and_not_revived(study, mode):
+    days = by_day(cumulated(SAME))
+    for day in days[:2]:
+        (told,) = tell_table(study, day, cumulative=mode).rounds
+    study.retract(told.label)
+    again = tell_table(study, days[1])
+    assert (again.rounds, "was retracted" in again.findings[-1].message) == ([], True)
+    assert tell_table(study, days[1], replace=True).rounds
+
+
+def test_a_late_metrics_own_table_is_ahead_of_its_last(new_study):
+    study = new_study(guardrails=["likes >= -1%"])
+    tell_table(study, cohort("d5", [420, 500]), metric="watch_time", cumulative="latest")
+    for label, trials in (("d1", 4000), ("d2", 8000), ("d1", 4000)):
+        tell_table(study, cohort(label, [40, 50], trials), metric="likes")
+    assert study.trials[0].readings == {"watch_time": Rate(500, 20_000), "likes": Rate(50, 8000)}

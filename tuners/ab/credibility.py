@@ -9,8 +9,9 @@ from tuners.core.periods import Period
 from tuners.core.readings import Rate, Reading, summarise
 
 FEW_USERS = 30  # too few to show their own spread, or to stand for everyone
-FEW_TRIALS = 5  # the same for a rate, whose spread follows from its value
+FEW_TRIALS = 5  # of a rate whose users are not counted; its spread follows from its value
 DWARFED = 10  # times fewer than in the largest bucket
+TOO_TIGHT = 20  # times less spread than in the largest bucket
 
 _TOO_FEW = "So few users say nothing of the weights. Check the assignment."
 _NO_SPREAD = "An error of 0, beside others that are not, cannot be true. Give the count of users."
@@ -32,7 +33,7 @@ def keep_credible(period: Period, ledger: Ledger, *, has_control: bool, widen: b
         reasons = {}
         for bucket, reading in readings.items():
             if (size := sizes[bucket]) is not None:
-                if _too_few(reading, size, largest, has_control):
+                if _too_few(period, bucket, reading, size, largest, has_control):
                     reasons[bucket] = _TOO_FEW
             elif has_control and bucket != CONTROL and has_errors and _is_certain(reading):
                 reasons[bucket] = _NO_SPREAD
@@ -52,9 +53,11 @@ def _size(period: Period, bucket: int, metric: str) -> float | None:
     return period.sizes.get((bucket, metric), reading.trials if isinstance(reading, Rate) else None)
 
 
-def _too_few(reading: Reading, size: float, largest: float, has_control: bool) -> bool:
+def _too_few(
+    period: Period, bucket: int, reading: Reading, size: float, largest: float, has_control: bool
+) -> bool:
     if isinstance(reading, Rate):  # without a control, a cold arm is a bandit's daily bread
-        few = FEW_TRIALS if size == reading.trials else FEW_USERS
+        few = FEW_TRIALS if size == reading.trials and bucket not in period.users else FEW_USERS
         return has_control and size < min(few, largest / DWARFED)
     # A count below 1 is a share of the traffic.
     return 1 <= size < min(FEW_USERS, largest / DWARFED) or (has_control and size == 1)
@@ -72,6 +75,6 @@ def _lend_spread(period: Period, metric: str, sizes: dict[int, float], few: int)
     if lender is None:
         return
     for bucket, (mean, error) in readings.items():
-        if 1 <= sizes[bucket] < few or spreads[bucket] < 1e-3 * spreads[lender]:
+        if 1 <= sizes[bucket] < few or spreads[bucket] < spreads[lender] / TOO_TIGHT:
             lent = spreads[lender] / math.sqrt(sizes[bucket])
             period.readings[bucket][metric] = mean, max(error, lent)

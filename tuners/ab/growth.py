@@ -6,10 +6,10 @@ from itertools import pairwise
 from statistics import NormalDist, median
 
 from tuners.advice.scatter import Scatter
-from tuners.advice.split import CERTAIN
+from tuners.advice.split import CERTAIN, MATERIAL
 from tuners.core.history import CONTROL
 from tuners.core.periods import Period
-from tuners.core.readings import Rate, summarise
+from tuners.core.readings import Rate, Reading, summarise
 
 SUSPECT_GROWTH = 1.5  # in every bucket, with no fall on the way
 SUSPECT_PEAK = 2.5  # times the largest other round, where traffic is known to rise and fall
@@ -53,10 +53,9 @@ def suspect_run(periods: list[Period], first_new: int) -> list[Period]:
         if run.stop <= first_new or rise <= 1:
             continue
         rounds, others = periods[run.start : run.stop], periods[: run.start] + periods[run.stop :]
-        is_fast = rise >= SUSPECT_GROWTH
-        if is_fast and dips:
-            is_fast = not any(growth(other, rounds[-1]) < SUSPECT_PEAK for other in others)
-        if is_fast or too_alike(rounds):
+        if not dips and (rise >= SUSPECT_GROWTH or too_alike(rounds)):
+            return rounds
+        if rise >= SUSPECT_GROWTH and not any(growth(p, rounds[-1]) < SUSPECT_PEAK for p in others):
             return rounds
     return []
 
@@ -86,6 +85,12 @@ def is_counted(*periods: Period) -> bool:
     return _has_users(*periods) or all(rates)
 
 
+def reading_size(reading: Reading) -> float:
+    """A rate's trials, or else what is proportional to the users: (mean / error) ** 2."""
+    mean, error, trials = summarise(reading)
+    return trials if trials > 0 or not error > 0 else mean / error * mean / error
+
+
 def split_changed(earlier: Period, later: Period) -> bool:
     """Whether those who joined between two totals were split unlike those before them."""
     factors = _growths(earlier, later)
@@ -99,7 +104,7 @@ def split_changed(earlier: Period, later: Period) -> bool:
         old = {bucket: _size(earlier, bucket, by_users) for bucket in factors}
         new = {bucket: max(factors[bucket] - 1, 0) * size for bucket, size in old.items()}
     before, joined = sum(old.values()), sum(new.values())
-    if not before or joined < 0.01 * before:
+    if not (before and joined):
         return False
     allowed = SPLIT_CHANGE if by_users else SPLIT_CHANGE**3  # impressions come in clusters
     for bucket, size in old.items():
@@ -109,7 +114,7 @@ def split_changed(earlier: Period, later: Period) -> bool:
             (size + new[bucket]) / (before + joined),
         )
         error = math.sqrt(share * (1 - share) * (1 / before + 1 / joined))
-        is_material = max(was, now) > allowed * min(was, now)
+        is_material = max(was, now) > allowed * min(was, now) and abs(share - was) > MATERIAL * was
         if is_material and error and NormalDist().cdf(-abs(now - was) / error) < CERTAIN:
             return True
     return False
@@ -141,15 +146,11 @@ def _own_growth(earlier: Period, later: Period) -> float:
 def _size(
     period: Period, bucket: int, by_users: bool, metrics: Iterable[str] | None = None
 ) -> float:
-    """A bucket's users, or else what is proportional to them: (mean / error) ** 2."""
     if by_users:
         return period.users[bucket] or math.nan
-    sizes = []
-    for metric in period.readings[bucket] if metrics is None else metrics:
-        mean, error, trials = summarise(period.readings[bucket][metric])
-        if trials > 0 or period.noisy(bucket, metric):
-            sizes.append(trials if trials > 0 else mean / error * mean / error)
-    return median(sizes) or math.nan if sizes else math.nan
+    row = period.readings[bucket]
+    sizes = [reading_size(row[metric]) for metric in (row if metrics is None else metrics)]
+    return median([size for size in sizes if size > 0] or [math.nan])
 
 
 def _has_users(*periods: Period) -> bool:

@@ -206,6 +206,8 @@ def _blocks(
         naming = columns.get(_Slot("metric", fact=fact))
         if name or fact:
             lent = COUNTS | SPREADS if len(wide) == 1 and not has_result else COUNTS
+            if bare.keys() & lent & SPREADS:  # which may be the lift's
+                lent = lent | {"lift", "lift_percent"}
             fields = {field: bare[field] for field in bare.keys() & lent} | fields
             yield Block(fields, name, naming.title if naming else None, of_control, False)
         elif naming:

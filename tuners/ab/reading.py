@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection
 
 from tuners.ab import estimators
+from tuners.ab.credibility import FEW_USERS
 from tuners.ab.figures import Buckets, Figures
 from tuners.ab.forms import Form, form_of, require_means
 from tuners.ab.lifts import from_lifts
@@ -109,7 +110,8 @@ def _usable(
         unusable = [b for b, row in buckets.items() if row["quantile_n"] == 0]
     elif form is Form.CUPED and not force and _has_covariate(buckets):
         reason = _IMBALANCE
-        unusable = buckets if estimators.covariate_balance(buckets) < UNLIKELY else ()
+        tested = {bucket: row for bucket, row in buckets.items() if row.count >= FEW_USERS}
+        unusable = buckets if estimators.covariate_balance(tested) < UNLIKELY else ()
     unusable = buckets.keys() if CONTROL in unusable else unusable
     for bucket in unusable:
         sheet.ledger.leave_out_reading(period, bucket, metric, reason)

@@ -15,7 +15,7 @@ from tuners.ab.names import COUNTS, Names
 from tuners.core.history import CONTROL, History
 from tuners.core.labels import identity, is_ambiguous, moment
 from tuners.errors import TunerError
-from tuners.tables import Table, as_dates, in_time_order, key
+from tuners.tables import Table, as_dates, in_time_order, key, numbered_date
 
 MAX_READINGS = 200_000
 _SEVERAL_VARIATIONS = "__multiple__"  # GrowthBook's row for users who saw more than one
@@ -108,10 +108,15 @@ def _labels(sheet: Sheet, rows: list[int], label: str | None) -> Mapping[int, st
     plain = {text: _MIDNIGHT.sub("", text) for text in dict.fromkeys(texts[row] for row in rows)}
     settled = as_dates(plain.values()) if any(map(is_ambiguous, plain.values())) else {}
     first: dict[object, str] = {known.casefold(): known for known in history.round_labels}
+    goes_by_dates = max(history.last_ask, history.last_round) > -math.inf
+    goes_by_dates &= all(map(moment, history.round_labels))
     labels = {}
     for text, each in plain.items():
-        if is_ambiguous(each) and each not in history.round_labels:
-            each = settled.get(each, each)
+        if each not in history.round_labels and each not in history.ask_labels:
+            if is_ambiguous(each):
+                each = settled.get(each, each)
+            elif goes_by_dates:
+                each = numbered_date(each) or each
         same = identity(each) if moment(each) else each.casefold()
         labels[text] = history.spelling(first.setdefault(same, each))
     if label is None:

@@ -5,12 +5,19 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
-from tuners.ab.growth import by_seat, growth, growth_of_newcomers, is_counted, split_changed
+from tuners.ab.growth import (
+    by_seat,
+    growth,
+    growth_of_newcomers,
+    is_counted,
+    reading_size,
+    split_changed,
+)
 from tuners.ab.rows import Sheet, time_order
 from tuners.core.history import CONTROL, History
 from tuners.core.labels import moment
 from tuners.core.periods import Period
-from tuners.core.readings import Rate, Reading, Readings
+from tuners.core.readings import Readings
 from tuners.errors import TunerError
 
 RESTART = 0.8  # totals that fall below this share of those before have begun again
@@ -133,17 +140,20 @@ def _extended(sheet: Sheet, kept: Period, run: list[Period], replacing: bool) ->
         if kept.readings.get(b, {}).get(m) not in (None, new.readings[b][m])
     ]
     if replacing or not changed:
-        return Latest(new if replacing or is_later else replace(new, through=kept.through))
+        return Latest(new if replacing or is_later else replace(new, through=None, users={}))
     # With no `through` on record, a later label may still be an old file.
     trusted = is_later and (kept.through is not None or not is_counted(kept, new))
     if is_later is not False and not grown < (RESTART if trusted else 1):
         return Latest(new, bool(is_later) or grown != 1)
-    # A late metric may be ahead of the study's, in a table that is otherwise behind.
+    # A late metric's table is behind the goal's, and may yet be ahead of its own last one.
+    is_late = not sheet.history.goals.weights.keys() & {metric for _, metric in new.cells()}
     ahead: dict[int, Readings] = {}
     for bucket, metric in new.cells():
-        if _is_ahead(new.readings[bucket][metric], kept.readings.get(bucket, {}).get(metric)):
-            ahead.setdefault(bucket, {})[metric] = new.readings[bucket][metric]
-    sheet.ledger.leave_out(f"the totals of {run[-1]}", _OLDER)
+        reading, old = new.readings[bucket][metric], kept.readings.get(bucket, {}).get(metric)
+        if old is None or (is_late and reading_size(reading) > reading_size(old)):
+            ahead.setdefault(bucket, {})[metric] = reading
+    if any(metric not in ahead.get(bucket, {}) for bucket, metric in changed):
+        sheet.ledger.leave_out(f"the totals of {run[-1]}", _OLDER)
     return Latest(replace(kept, readings=ahead, users={}, sizes=new.sizes), True)
 
 
@@ -155,12 +165,6 @@ def _is_later(kept: Period, run: list[Period]) -> bool | None:
     end, last = str(kept.through or kept.label), str(run[-1].label)
     order = time_order([end, last]) if end != last else None
     return order[-1] == last if order else None
-
-
-def _is_ahead(new: Reading, old: Reading | None) -> bool:
-    return old is None or (
-        isinstance(new, Rate) and isinstance(old, Rate) and new.trials > old.trials
-    )
 
 
 def _require_one_split(history: History, told: Latest, run: list[Period]) -> None:

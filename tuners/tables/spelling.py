@@ -6,7 +6,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from datetime import datetime
+from datetime import date, datetime, timedelta
 from functools import partial
 from typing import Any
 
@@ -107,6 +107,19 @@ def as_dates(labels: Iterable[str]) -> dict[str, str]:
         with suppress(ValueError):
             readings.append({x: _date(x, spelling).date().isoformat() for x in distinct})
     return readings[0] if readings and all(each == readings[0] for each in readings) else {}
+
+
+def numbered_date(text: str) -> str | None:
+    """The time in a number such as 20270104, a spreadsheet's 46391, or Unix time in s or ms."""
+    with suppress(ValueError):
+        if re.fullmatch(r"20\d{6}", text):
+            return _date(text, "%Y%m%d").date().isoformat()
+    if re.fullmatch(r"[45]\d{4}(\.0+)?", text):
+        return (date(1899, 12, 30) + timedelta(days=float(text))).isoformat()
+    if re.fullmatch(r"[12]\d{9}(\d{3})?", text):
+        time = datetime(1970, 1, 1) + timedelta(seconds=int(text[:10]))
+        return time.isoformat(" ").removesuffix(" 00:00:00")
+    return None
 
 
 def _date(text: str, spelling: str) -> datetime:
