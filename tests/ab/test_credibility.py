@@ -126,3 +126,21 @@ def test_an_infinite_reading_is_refused_with_its_place(new_study, value):
     table = {"trial": [0, 1], "watch_time": [5, 6], "latency": [90, value]}
     with pytest.raises(TunerError, match="row 2, column 'latency'"):
         tell_table(new_study(guardrails=["latency <= 100"]), table)
+
+
+def test_a_few_users_who_show_no_spread_at_all(tell):
+    with pytest.raises(TunerError, match="So few users"):
+        tell("trial,users,mean,sd\n0,2,10,0\n1,2,14,0")
+
+
+@pytest.mark.parametrize(
+    ("label", "share", "named"), [("mon", 0.1, 1), (None, 0.2, 1), (None, 0.25, 0)]
+)
+def test_a_planned_trial_that_has_no_row(new_study, label, share, named):
+    study = new_study(split={"control": share, "bucket": share})
+    for trial in study.trials:
+        study.abandon(trial.id)
+    study.ask(4, label=label)
+    table = {"trial": [0, 5, 6, 7], "users": 9000, "mean": [5, 6, 7, 8], "se": 1}
+    tell_table(study, table, label="mon")
+    assert ["trial 8" in finding.message for finding in findings(study)] == [True] * named

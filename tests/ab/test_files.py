@@ -156,3 +156,13 @@ def test_a_folder_of_other_files_is_refused(study, tmp_path):
     (tmp_path / "day.csv").write_text(text([HEADER, *ROWS]))
     with pytest.raises(TunerError, match=r"Cannot read.*[Pp]arquet"):
         tell_table(study, tmp_path)
+
+
+def test_an_open_quote_above_ragged_rows(tell):
+    with pytest.raises(TunerError, match="line 2: a quote"):
+        tell(text([*noted({0: '"new'})[:2], ROWS[1][:3]]))
+
+
+def test_a_second_header_in_another_order(tell):
+    with pytest.raises(TunerError, match=r"line 5.*second header"):
+        tell(text([HEADER, *ROWS[:3], ["round", "trial", "se", "mean", "note"], *ROWS[3:]]))

@@ -63,9 +63,9 @@ def test_means_of_strata_cannot_be_added(study):
         tell_table(study, table)
 
 
-@pytest.mark.parametrize("events", [1, 8])
-def test_a_quantile_has_the_error_of_its_repeats(new_study, events):
-    rng, level, sizes = np.random.default_rng(0), 0.9, 100 * 2 ** np.arange(8)
+@pytest.mark.parametrize(("events", "as_array"), [(1, False), (8, False), (1, True)])
+def test_a_quantile_has_the_error_of_its_repeats(new_study, events, as_array):
+    rng, level, sizes = np.random.default_rng(0), 0.9, 100 * 2 ** np.arange(20)
 
     def sample():
         return rng.normal(50, 5, (1500, 1)) + rng.normal(0, 2, (1500, events))
@@ -79,6 +79,8 @@ def test_a_quantile_has_the_error_of_its_repeats(new_study, events):
             reach = norm.ppf(0.975) * np.sqrt(level * (1 - level) / size)
             cells[f"quantile_lower_{size}"] = np.quantile(x, level - reach)
             cells[f"quantile_upper_{size}"] = np.quantile(x, level + reach)
+        if as_array:
+            cells["quantile_grid"] = [float(cells.pop(end)) for end in list(cells)[-40:]]
         return {"variation": variation, "users": len(x)} | {f"m0_{k}": v for k, v in cells.items()}
 
     told = readings(new_study(), pd.DataFrame(map(row, range(5))))

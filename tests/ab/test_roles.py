@@ -181,3 +181,8 @@ def test_a_held_trial_keeps_its_number(study):
     tell_table(study, {"arm": range(5), "mean": [5, 6, 7, 8, 9]}, label="mon")
     study.ask(4)
     assert tell_table(study, {"arm": [0, 3], "mean": [5, 7]}, label="tue").rounds
+
+
+def test_totals_beside_rows_of_users(tell):
+    with pytest.raises(TunerError, match="may be a total"):
+        tell("trial,metric,value\n0,users,600\n1,users,100\n0,watch_time,300\n1,watch_time,60")

@@ -147,7 +147,7 @@ def test_totals_already_told_as_days_must_be_retracted(study):
 
 @pytest.mark.parametrize("counted", [True, False])
 def test_traffic_that_rises_and_falls_is_no_total(study, counted):
-    table = daily([[0, 1, 2]] * 9, [3000, 1000, 1800, 3100, 2500, 1500, 1600, 2900, 3300])
+    table = daily([[0, 1, 2]] * 9, [1300, 3000, 1000, 1800, 3100, 2500, 1500, 2900, 3300])
     if not counted:
         table = table.assign(se=70 / np.sqrt(table.users), mean=table["sum"] / table.users)
     assert len(tell_table(study, table.drop(columns=[] if counted else SUMS)).rounds) == 9

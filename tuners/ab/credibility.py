@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Iterator
 
 from tuners.ab.ledger import Ledger
 from tuners.core.history import CONTROL
@@ -27,16 +28,8 @@ def keep_credible(period: Period, ledger: Ledger, *, has_control: bool, widen: b
     for bucket, metric in period.cells():
         by_metric[metric][bucket] = period.readings[bucket][metric]
     for metric, readings in by_metric.items():
-        sizes = {b: _size(period, b, metric) for b in readings}
-        largest = max((size for size in sizes.values() if size is not None), default=0)
-        has_errors = any(summarise(reading)[1] > 0 for reading in readings.values())
-        reasons = {}
-        for bucket, reading in readings.items():
-            if (size := sizes[bucket]) is not None:
-                if _too_few(period, bucket, reading, size, largest, has_control):
-                    reasons[bucket] = _TOO_FEW
-            elif has_control and bucket != CONTROL and has_errors and _is_certain(reading):
-                reasons[bucket] = _NO_SPREAD
+        sizes = {b: size for b in readings if (size := _size(period, b, metric)) is not None}
+        reasons = dict(_doubts(period, readings, sizes, has_control))
         if CONTROL in reasons:
             reasons = dict.fromkeys(readings, _NO_CONTROL) | reasons
         for bucket, reason in reasons.items():
@@ -53,14 +46,25 @@ def _size(period: Period, bucket: int, metric: str) -> float | None:
     return period.sizes.get((bucket, metric), reading.trials if isinstance(reading, Rate) else None)
 
 
-def _too_few(
-    period: Period, bucket: int, reading: Reading, size: float, largest: float, has_control: bool
-) -> bool:
-    if isinstance(reading, Rate):  # without a control, a cold arm is a bandit's daily bread
-        few = FEW_TRIALS if size == reading.trials and bucket not in period.users else FEW_USERS
-        return has_control and size < min(few, largest / DWARFED)
-    # A count below 1 is a share of the traffic.
-    return 1 <= size < min(FEW_USERS, largest / DWARFED) or (has_control and size == 1)
+def _doubts(
+    period: Period, readings: dict[int, Reading], sizes: dict[int, float], has_control: bool
+) -> Iterator[tuple[int, str]]:
+    """The buckets whose readings of one metric cannot be used, and why."""
+    dwarfed = max(sizes.values(), default=0) / DWARFED
+    has_errors = any(summarise(reading)[1] > 0 for reading in readings.values())
+    for bucket, reading in readings.items():
+        size, is_certain = sizes.get(bucket), has_control and _is_certain(reading)
+        if size is None:
+            if is_certain and has_errors and bucket != CONTROL:
+                yield bucket, _NO_SPREAD
+        elif isinstance(reading, Rate):  # without a control, this is a bandit's cold arm
+            few = FEW_TRIALS if size == reading.trials and bucket not in period.users else FEW_USERS
+            if has_control and size < min(few, dwarfed):
+                yield bucket, _TOO_FEW
+        elif 1 <= size < FEW_USERS:  # a count below 1 is a share of the traffic
+            shows_no_spread = (has_control and size == 1) or (is_certain and not has_errors)
+            if size < dwarfed or shows_no_spread:
+                yield bucket, _TOO_FEW
 
 
 def _is_certain(reading: Reading) -> bool:

@@ -158,7 +158,7 @@ def _refuse_totals(rows: Buckets, sizes: Mapping[int, float]) -> None:
     of_values, of_sizes, per_user = (
         max(each) - min(each) for each in zip(*((v, s, v - s) for v, s in logs), strict=True)
     )
-    follow = of_sizes > 0.1 and per_user < of_values / (1 if is_bare and of_sizes > 0.4 else 3)
+    follow = of_sizes > 0.1 and per_user < of_values * (2 if is_bare else 1 / 3)
     if follow or (is_bare and is_counted and are_whole):
         title = first.title("mean")
         raise first.error(

@@ -46,7 +46,7 @@ def suspect_run(periods: list[Period], first_new: int) -> list[Period]:
     runs = [range(*ends) for ends in pairwise([*starts, len(periods)])]
     rises = [math.prod(steps[run.start : run.stop - 1]) for run in runs]
     dips = any(
-        _dips(periods[run.stop - 1], periods[run.stop], rise)
+        _dips(periods[run.stop - 1], periods[run.stop], rise if len(run) > 2 else 1)
         for run, rise in zip(runs[:-1], rises, strict=False)
     )
     for run, rise in zip(runs, rises, strict=True):

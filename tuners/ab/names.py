@@ -12,6 +12,7 @@ from tuners.tables import key
 
 # GrowthBook gives a quantile's 95% interval as it would be at each of these sample sizes.
 QUANTILE_SIZES = [100 * 2**power for power in range(20)]
+QUANTILE_ENDS = [f"quantile_{end}_{size}" for size in QUANTILE_SIZES for end in ("lower", "upper")]
 
 # Our name for each column, then the usual others, and after the bar those that may mean anything.
 ROLES = {
@@ -47,7 +48,8 @@ FIELDS = {
     "quantile_nstar": "",
     "quantile_lower": "",
     "quantile_upper": "",
-    **{f"quantile_{end}_{size}": "" for size in QUANTILE_SIZES for end in ("lower", "upper")},
+    "quantile_grid": "",  # the ends below, as one array
+    **dict.fromkeys(QUANTILE_ENDS, ""),
 }
 COUNTS = {"users", "count", "trials"}
 SPREADS = {"se", "sd", "variance"}

@@ -50,9 +50,9 @@ def read_periods(sheet: Sheet, rounds: Rounds, stored: list[Period], force: bool
         whole = split_segment(metric)[0]
         form = form_of(list(by_label.values()), whole in sheet.names.ratios)
         for label, buckets in by_label.items():
-            period, rows = periods[label], rounds[label][metric]
+            period = periods[label]
             if usable := _usable(sheet, period, metric, form, buckets, force):
-                sizes = _traffic(sheet, period, form, rows)
+                sizes = _traffic(sheet, period, form, rounds[label], metric)
                 _record(period, metric, form, usable, _estimate(sheet, metric, form, usable, sizes))
         if form is Form.RATIO and whole not in sheet.names.ratios:
             if not force:
@@ -163,9 +163,13 @@ def _users(metrics: dict[str, Buckets]) -> dict[int, float]:
     return {bucket: each.pop() for bucket, each in counts.items()}
 
 
-def _traffic(sheet: Sheet, period: Period, form: Form, buckets: Buckets) -> dict[int, float]:
+def _traffic(
+    sheet: Sheet, period: Period, form: Form, metrics: dict[str, Buckets], metric: str
+) -> dict[int, float]:
     """The buckets' relative sizes: as counted, or else as planned, or else equal."""
-    counts = {b: row.users or row.values.get("trials", 0) for b, row in buckets.items()}
+    buckets, as_metric = metrics[metric], metrics.get("users", {})
+    counts = {b: max(row.values.get("mean", 0), 0) for b, row in as_metric.items()}
+    counts |= {b: n for b, row in buckets.items() if (n := row.users or row.values.get("trials"))}
     needed = {bucket for bucket, row in buckets.items() if not _lack(row)}
     if all(counts.get(bucket) for bucket in needed | ({CONTROL} if form is Form.LIFT else set())):
         return counts

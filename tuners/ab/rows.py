@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 from tuners.ab.figures import Buckets, Figures
 from tuners.ab.layout import Block, Layout
 from tuners.ab.ledger import Ledger
-from tuners.ab.names import COUNTS, Names
+from tuners.ab.names import COUNTS, QUANTILE_ENDS, SPELLINGS, Names
 from tuners.core.history import CONTROL, History
 from tuners.core.labels import identity, is_ambiguous, moment
 from tuners.errors import TunerError
@@ -19,6 +19,7 @@ from tuners.tables import Table, as_dates, in_time_order, key, numbered_date
 
 MAX_READINGS = 200_000
 _SEVERAL_VARIATIONS = "__multiple__"  # GrowthBook's row for users who saw more than one
+_SECOND_HEADER = "is part of a second header. Put all the rows under one, in the same order."
 _MIDNIGHT = re.compile(r"[ T]0?0:00(:00(\.0+)?)?(Z|\+00:?00| UTC)?$")
 
 Rounds: TypeAlias = dict[str | None, dict[str, Buckets]]  # by label, metric and bucket
@@ -138,7 +139,8 @@ def _buckets(sheet: Sheet, labels: dict[int, str]) -> dict[int, int]:
         if isinstance(bucket, str):
             bucket = history.bucket_trial(bucket, label)
         if bucket is None or not -len(history.standing) <= bucket <= trials:
-            raise table.error(row, column, _no_bucket(history))
+            is_title = key(texts[row]) in (*SPELLINGS, *map(key, table.header))
+            raise table.error(row, column, _SECOND_HEADER if is_title else _no_bucket(history))
         found[texts[row], label] = bucket
     return {row: found[texts[row], label] for row, label in labels.items()}
 
@@ -183,12 +185,24 @@ def _metrics(sheet: Sheet, block: Block, rows: list[int], given: str | None) -> 
 
 
 def _figures(table: Table, block: Block, rows: list[int]) -> Iterator[Figures]:
-    numbers = {field: table.numbers(c.title).tolist() for field, c in block.columns.items()}
-    signs = {field: table.percents(column.title) for field, column in block.columns.items()}
+    titles = {field: column.title for field, column in block.columns.items()}
+    grid = titles.pop("quantile_grid", None)
+    numbers = {field: table.numbers(title).tolist() for field, title in titles.items()}
+    if grid:
+        ends = zip(*map(_grid_ends, table.texts(grid)), strict=True)
+        numbers |= zip(QUANTILE_ENDS, ends, strict=True)
+    signs = {field: table.percents(title) for field, title in titles.items()}
     signs = {field: written for field, written in signs.items() if written.any()}
     for row in rows:
         values = {field: x[row] for field, x in numbers.items() if not math.isnan(x[row])}
         yield Figures(values, frozenset(f for f in signs if signs[f][row]), table, row, block)
+
+
+def _grid_ends(text: str) -> list[float]:
+    """The numbers of an array, however it is bracketed; NaN unless they are all there."""
+    found = re.findall(r"-?\d+\.?\d*(?:[eE][+-]?\d+)?", text)
+    size = len(QUANTILE_ENDS)
+    return list(map(float, found)) if len(found) == size else [math.nan] * size
 
 
 def _added(strata: list[Figures], layout: Layout) -> Figures:

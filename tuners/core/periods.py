@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tuners.core.history import CONTROL, NO_ROUND, Cell, History
 from tuners.core.readings import Readings, Round, summarise
-from tuners.core.records import Split
+from tuners.core.records import RoundRecord, Split
 
 
 class Noisy(NamedTuple):
@@ -101,7 +101,7 @@ def stored_periods(history: History) -> list[Period]:
         period.buckets = named_buckets(history, period.served)
         period.split = record.split or history.definition.split
         if period.split and period.users:
-            period.absent = _absent(history, period, record.serving)
+            period.absent = _absent(history, period, record)
     return [period for period in periods if period.readings]
 
 
@@ -115,10 +115,14 @@ def bucket_name(bucket: int) -> str:
     return f"trial {bucket}" if bucket else "the control"
 
 
-def _absent(history: History, period: Period, names: Iterable[str]) -> list[str]:
+def _absent(history: History, period: Period, record: RoundRecord) -> list[str]:
     """A query that groups users by bucket gives no row at all for a bucket that has none."""
     if history.definition.buckets:
-        return [f"bucket {name!r}" for name in names if name not in period.buckets.values()]
-    asked = history.ask_labels.get(history.spelling(period.label or "", "ask"), ())
+        return [f"bucket {n!r}" for n in record.serving if n not in period.buckets.values()]
+    asked: Iterable[int] = history.ask_labels.get(history.spelling(period.label or "", "ask"), ())
+    if not asked and record is history.rounds[-1]:
+        # Trials that wait for a reading belong to the round if the plan only adds up with them.
+        shares = (history.share(period.split, t) or 0 for t in {*period.served, *history.pending})
+        asked = history.pending if math.isclose(sum(shares), 1) else ()
     unseen = (trial for trial in asked if trial not in period.served)
     return [bucket_name(t) for t in unseen if history.trial(t).state not in ("abandoned", "failed")]

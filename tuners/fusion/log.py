@@ -69,9 +69,10 @@ class Log:
 def read_log(
     source: Source, columns: Iterable[str], *, group: str | None = "user_id", day: str | None = None
 ) -> Log:
-    """Read these numeric columns from CSV (also gzipped), Parquet, xlsx or a DataFrame.
+    """Read these numeric columns from CSV, JSON lines, Parquet, xlsx or a DataFrame.
 
-    `group` names the column of users or requests, within which items are ranked.
+    `group` names the column of users or requests, within which items are ranked, and `day` the
+    column by which the last days can be held out.
     """
     names = list(dict.fromkeys(columns))
     wanted = [*names, *filter(None, [group, day])]

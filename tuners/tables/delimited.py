@@ -121,21 +121,28 @@ def _body(
 
 def _record_lines(path: Path, header_line: int, separator: str, width: int) -> Iterator[int]:
     """The line that each record starts on. A quoted cell may span lines, but not whole rows."""
-    start, full_lines = header_line + 1, 0
+    start = header_line + 1
+    record: list[bool] = []  # for each of its lines so far, whether that alone could be a row
 
     def watched(lines: Iterator[str]) -> Iterator[str]:
-        nonlocal full_lines
         for line in lines:
-            full_lines += line.count(separator) >= width - 1
-            if full_lines > 1:
-                raise TunerError(
-                    f'{path.name}, line {start}: a quote (") opens a cell and is not closed on '
-                    "that line, so the rows after it would be lost. Close or remove the quote."
-                )
+            is_row = line.count(separator) >= width - 1
+            if is_row and any(record):
+                raise _open_quote(path, start)
+            record.append(is_row)
             yield line
+        if len(record) > 1:
+            raise _open_quote(path, start)
 
     with open_text(path) as text:
-        records = csv.reader(watched(islice(text, header_line, None)), delimiter=separator)
-        for _ in records:
+        for _ in csv.reader(watched(islice(text, header_line, None)), delimiter=separator):
             yield start
-            start, full_lines = header_line + records.line_num + 1, 0
+            start += len(record)
+            record.clear()
+
+
+def _open_quote(path: Path, line: int) -> TunerError:
+    return TunerError(
+        f'{path.name}, line {line}: a quote (") opens a cell and is not closed on that line, so '
+        "the rows after it would be lost. Close or remove the quote."
+    )
