@@ -102,7 +102,7 @@ def test_totals_across_a_change_of_split(new_study, shares, size):
 
 
 def test_a_planned_bucket_without_users(new_study):
-    study = new_study(split={"control": 0.2, "bucket": 0.2})
+    study = new_study(split={"control": 0.3, "bucket": 0.3})
     table = {"trial": range(3), "users": [9000, 9050, 0], "mean": [5, 6, None], "se": [1, 1, None]}
     with pytest.raises(TunerError, match="trial 2 has 0 users"):
         tell_table(study, table)

@@ -184,5 +184,7 @@ def test_a_held_trial_keeps_its_number(study):
 
 
 def test_totals_beside_rows_of_users(tell):
-    with pytest.raises(TunerError, match="may be a total"):
-        tell("trial,metric,value\n0,users,600\n1,users,100\n0,watch_time,300\n1,watch_time,60")
+    text = "trial,metric,value\n0,users,600\n1,users,100\n0,watch_time,300\n1,watch_time,{}"
+    with pytest.raises(TunerError, match="'300' may be a total"):
+        tell(text.format(60))
+    assert tell(text.format(310))["results"][1]["watch_time"] == 310

@@ -130,7 +130,7 @@ def _estimate(
     if form is Form.CUPED and _has_covariate(buckets):
         return estimators.cuped(buckets)
     if form in (Form.MEAN, Form.CUPED):
-        require_means(buckets, sizes)
+        require_means(buckets, dict.fromkeys(buckets, 1.0) if metric == "users" else sizes)
         return {b: estimators.mean(row, sheet.names.confidence) for b, row in buckets.items()}
     return {bucket: _ESTIMATORS[form](row) for bucket, row in buckets.items()}
 
@@ -167,7 +167,8 @@ def _traffic(
     sheet: Sheet, period: Period, form: Form, metrics: dict[str, Buckets], metric: str
 ) -> dict[int, float]:
     """The buckets' relative sizes: as counted, or else as planned, or else equal."""
-    buckets, as_metric = metrics[metric], metrics.get("users", {})
+    buckets = metrics[metric]
+    as_metric = metrics.get("users", {})  # as rows of a long table
     counts = {b: max(row.values.get("mean", 0), 0) for b, row in as_metric.items()}
     counts |= {b: n for b, row in buckets.items() if (n := row.users or row.values.get("trials"))}
     needed = {bucket for bucket, row in buckets.items() if not _lack(row)}
