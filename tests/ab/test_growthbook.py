@@ -103,3 +103,10 @@ def test_a_ratio_without_denominators_is_never_a_mean(new_study, users, nothing)
     tell_table(study := new_study(), empty)
     with pytest.raises(TunerError, match="lacked their denominators"):
         tell_table(study, good)
+
+
+def test_a_blank_stratum_does_not_count_as_zero(study, users):
+    table = query(users, sums(users.y), ["variation", "dim_exp_country"])
+    table.loc[1, ["main_sum", "main_sum_squares"]] = None
+    with pytest.raises(TunerError, match="row 2, column 'main_sum'"):
+        tell_table(study, table)

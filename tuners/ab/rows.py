@@ -219,6 +219,10 @@ def _added(strata: list[Figures], layout: Layout) -> Figures:
                     "whole of each bucket in one row.",
                 )
             totals[field] += value
+    for part in strata:
+        for field, total in totals.items():
+            if total and field not in part and part.known_count != 0:
+                raise part.error(field, "has no value, unlike the other strata. Fill it in.")
     return replace(strata[0], values=dict(totals))
 
 
