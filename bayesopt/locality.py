@@ -1,7 +1,8 @@
 """A local view for noise-free search: the nearest points, in coordinates that straighten a valley.
 
 One GP cannot describe both the whole landscape and the last digits of its best basin, and a
-lengthscale per input cannot describe a valley that runs across the inputs.
+lengthscale per input cannot describe a valley that runs across the inputs. The box follows
+TuRBO (Eriksson et al., 2019), and the turn follows active subspaces (Constantine, 2015).
 """
 
 from typing import NamedTuple
@@ -9,8 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesopt.arrays import Array, Indices, Mask
-from bayesopt.gp import GP
-from bayesopt.gp.kernels import Frame
+from bayesopt.gp import GP, Frame
 from bayesopt.region import Region
 
 STRETCH = 0.2  # an axis is stretched by its steepness to this power: 1/2 would overdo it

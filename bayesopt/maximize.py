@@ -8,8 +8,9 @@ from numpy.random import Generator
 from bayesopt.acquisition import Acquisition, Problem
 from bayesopt.arrays import Array
 from bayesopt.descent import descend
+from bayesopt.distances import nearest
 from bayesopt.numerics import numerics
-from bayesopt.region import Region, nearest
+from bayesopt.region import Region
 
 CANDIDATES = 384
 BELIEVED = 100  # the latest points under way; n cost n^3, and the others are still kept apart
@@ -31,7 +32,7 @@ def maximize_batch(
     """One point after another, each with the pending and earlier ones believed to be read."""
     taken = pending
     for _ in range(count):
-        point = maximize(acquire(problem.believing(taken[-BELIEVED:])), region, taken, rng)
+        point = maximize(acquire(problem.with_pending(taken[-BELIEVED:])), region, taken, rng)
         taken = np.vstack([taken, point])
     return taken[-count:]
 

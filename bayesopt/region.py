@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from bayesopt.arrays import Array, Mask
-from bayesopt.gp.kernels import squared_distances
+from bayesopt.distances import find, nearest
 
 MOVED = 12  # in many dimensions, a step in all of them at once is almost never an improvement
 
@@ -108,11 +108,7 @@ class Region:
     def is_spent(self, points: Array) -> Mask:
         if self.spent is None:
             return np.zeros(len(points), dtype=bool)
-        # Equal points have equal projections, and comparing those needs no (m, n) array.
-        direction = np.sin(np.arange(1.0, points.shape[1] + 1) ** 1.5)
-        known = np.sort(self.spent @ direction)
-        edges = np.searchsorted(known, points @ direction + np.array([[-1e-11], [1e-11]]))
-        return np.asarray(edges[0] < edges[1])
+        return find(points, self.spent) >= 0
 
     def _stretch(self, unit: Array) -> Array:
         return self.legal(self.low + (self.high - self.low) * unit)
@@ -121,10 +117,3 @@ class Region:
 def reflected(points: Array) -> Array:
     """Mirrored back into the unit cube at its faces."""
     return np.asarray(np.clip(1 - np.abs(1 - np.abs(points)), 0, 1))
-
-
-def nearest(points: Array, others: Array) -> Array:
-    """Each point's distance to the closest of the others."""
-    if not len(others):
-        return np.full(len(points), np.inf)
-    return np.asarray(np.sqrt(squared_distances(points, others).min(axis=1)))

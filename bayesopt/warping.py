@@ -9,8 +9,9 @@ from typing import Protocol, Self
 import numpy as np
 from scipy.special import expit, logit
 
-from bayesopt.arrays import Array
+from bayesopt.arrays import Array, Mask
 
+LARGEST = 1e305
 FARTHEST = 300.0  # a gap beyond this many typical gaps is simply very bad
 GULF = 1e6  # gaps beyond a jump by this factor are outliers, even if they are the majority
 
@@ -22,10 +23,10 @@ class Warp(Protocol):
 
 
 @dataclass(frozen=True)
-class Tamed:
-    """(value - centre) / scale down to -edge, and logarithmic below that.
+class LogTails:
+    """z = (value - centre) / scale up to `edge` on each side, and logarithmic beyond.
 
-    One bucket that fell off a cliff then does not flatten the differences between the others.
+    Ordinary values keep their arithmetic, and any other, even an infinite one, stays in range.
     """
 
     centre: float
@@ -33,18 +34,22 @@ class Tamed:
     edge: float
 
     def forward(self, values: Array) -> Array:
-        straight = np.maximum((values - self.centre) / self.scale, -self.edge)
-        return np.asarray(straight - np.log1p(self._excess(values)))
+        z = self._standardised(values)
+        straight = np.clip(z, -self.edge, self.edge)
+        return np.asarray(straight + np.sign(z) * np.log1p(np.abs(z - straight)))
 
     def backward(self, warped: Array) -> Array:
-        excess = np.expm1(np.maximum(-warped - self.edge, 0))
-        return np.asarray(self.centre + self.scale * (np.maximum(warped, -self.edge) - excess))
+        straight = np.clip(warped, -self.edge, self.edge)
+        z = straight + np.sign(warped) * np.expm1(np.abs(warped - straight))
+        return np.asarray(np.clip(self.centre + self.scale * z, -LARGEST, LARGEST))
 
     def slope(self, values: Array) -> Array:
-        return 1 / (abs(self.scale) * (1 + self._excess(values)))
+        """|d forward / d value|: it carries standard errors across."""
+        excess = np.maximum(np.abs(self._standardised(values)) - self.edge, 0)
+        return np.asarray(1 / (1 + excess) / abs(self.scale))
 
-    def _excess(self, values: Array) -> Array:
-        return np.clip((self.centre - values) / self.scale - self.edge, 0, FARTHEST)
+    def _standardised(self, values: Array) -> Array:
+        return np.clip((values - self.centre) / self.scale, -1e100, 1e100)
 
 
 @dataclass(frozen=True)
@@ -103,6 +108,10 @@ class LogGap:
         """|d forward / d value|: it carries standard errors across, and is the Jacobian."""
         flattening = 1 + np.maximum(self._gaps(values), 0) / self.bend
         return 1 / (flattening * abs(self.typical_gap) * self.scale)
+
+    def is_farthest(self, values: Array) -> Mask:
+        """Where the map has stopped telling values apart."""
+        return self._gaps(values) >= FARTHEST
 
     def _gaps(self, values: Array) -> Array:
         return np.minimum((self.best - values) / self.typical_gap, FARTHEST)

@@ -22,7 +22,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     a file that is replaced keeps its permissions.
     """
     path = Path(path)
-    with writing(path):
+    with _explaining(path):
         check_outputs(path)
         target = Path(os.path.realpath(path))
         if _is_stream(path):
@@ -65,7 +65,7 @@ def check_outputs(*outputs: Path | None, source: Path | None = None) -> None:
 
 
 @contextmanager
-def writing(path: str | os.PathLike[str]) -> Iterator[None]:
+def _explaining(path: str | os.PathLike[str]) -> Iterator[None]:
     """Turn the system's refusal to write `path` into a `TunerError`."""
     try:
         yield

@@ -1,4 +1,4 @@
-"""Information-directed sampling (Russo and Van Roy, 2018): learn the most per unit of regret.
+"""Learn the most per unit of regret, after information-directed sampling (Russo and Van Roy, 2018).
 
 Thompson sampling serves a point because it may be the best. This serves a point because reading it
 tells the plausible best points apart, and costs little. With best_s the best candidate under
@@ -8,12 +8,15 @@ draw s, and gap(x) the mean shortfall from it, each pick minimises
     information(x) = var_s cov(f(best_s), f(x)) / (var f(x) + noise),
 
 where the information is summed over the objective and the constraints that bind.
+
+This is a deterministic proxy of the paper's method, which minimises the ratio over random mixtures
+of two points and measures information about the best point itself. Its regret bounds do not apply.
 """
 
 import numpy as np
 from numpy.random import Generator
 
-from bayesopt.acquisition.scores import SHORTFALL_PRICE, Problem
+from bayesopt.acquisition.scores import Problem
 from bayesopt.acquisition.thompson import draw_worlds
 from bayesopt.arrays import Array, Indices
 from bayesopt.gp import GP
@@ -22,6 +25,7 @@ from bayesopt.numerics import numerics
 from bayesopt.region import Region
 
 DRAWS = 64
+SHORTFALL_PRICE = 4.0  # in units of the objective, per unit by which a constraint is broken
 POWER = 1.5  # the paper's 2 weighs only the traffic; less also pays for the final choice
 
 
@@ -47,14 +51,14 @@ def directed_batch(
 ) -> Array:
     points = np.vstack([candidates, pending])
     objective, shortfall = draw_worlds(problem, points, DRAWS, rng)
-    worth = objective - SHORTFALL_PRICE * shortfall
-    best = worth.argmax(axis=1)
-    gap = (worth.max(axis=1, keepdims=True) - worth).mean(axis=0) + 1e-9
+    reward = objective - SHORTFALL_PRICE * shortfall
+    best = reward.argmax(axis=1)
+    gap = (reward.max(axis=1, keepdims=True) - reward).mean(axis=0) + 1e-9
 
     sources = [(1.0, _Uncertainty(problem.objective, points))]
     for constraint in problem.constraints:
         source = _Uncertainty(constraint.gp, points)
-        # A constraint is worth learning as far as it binds at the plausible best points.
+        # A constraint is reward learning as far as it binds at the plausible best points.
         deviation = np.abs(source.covariance.diagonal()) ** 0.5
         if binding := float((constraint.slack(source.mean) < deviation)[best].mean()):
             sources.append((binding, source))

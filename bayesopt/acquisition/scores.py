@@ -15,7 +15,6 @@ from bayesopt.arrays import Array
 from bayesopt.gp import GP
 
 Score: TypeAlias = Callable[[Array, Array], tuple[Array, Array, Array]]
-SHORTFALL_PRICE = 4.0  # in standard deviations of the objective, per one of a constraint
 ROUGHNESS = 0.01  # a noise variance below this may be an exact function's fine detail
 LOG_ROOT_TAU = 0.5 * np.log(2 * np.pi)
 
@@ -52,20 +51,10 @@ class Problem:
         chances = (c.log_chance(*c.gp.predict(points))[0] for c in self.constraints)
         return sum(chances, np.zeros(len(points)))
 
-    def worth(self, points: Array, margin: float, caution: float) -> Array:
-        """The objective less `caution` standard deviations, less a heavy price on each constraint
-        that does not hold by `margin` standard deviations."""
-        mean, deviation = self.objective.predict(points)
-        worth = mean - caution * deviation
-        for constraint in self.constraints:
-            mean, deviation = constraint.gp.predict(points)
-            worth -= SHORTFALL_PRICE * np.maximum(0, margin * deviation - constraint.slack(mean))
-        return worth
-
-    def believing(self, points: Array) -> Self:
+    def with_pending(self, points: Array) -> Self:
         """With these points under way: nothing is left to learn there."""
-        constraints = [c._replace(gp=c.gp.believing(points)) for c in self.constraints]
-        return type(self)(self.objective.believing(points), constraints)
+        constraints = [c._replace(gp=c.gp.with_pending(points)) for c in self.constraints]
+        return type(self)(self.objective.with_pending(points), constraints)
 
     def incumbent(self) -> tuple[Array, float] | None:
         """The observed point of highest posterior mean among the probably feasible; that mean."""
@@ -100,6 +89,9 @@ class Acquisition:
 def expected_improvement(problem: Problem) -> Acquisition:
     """log E[max(f - best, 0)] + log P(feasible); the second alone until something is feasible.
 
+    It is the improvement of Jones, Schonlau and Welch (1998), in logarithms as by Ament et al.
+    (2023), and weighted by feasibility as by Gardner et al. (2014).
+
     Sound under noise: `best` starts from a posterior mean, never a lucky reading, and f is held at
     it there, so that only uncertainty about *beating* the incumbent counts. It is then raised by
     the noise of one reading: a smaller gain could not be seen, and chasing it stalls the search.
@@ -110,12 +102,15 @@ def expected_improvement(problem: Problem) -> Acquisition:
     point, best = incumbent
     if (noise := problem.objective.typical_noise) > ROUGHNESS:
         best += noise**0.5
-    objective = problem.objective.believing(point[None])
+    objective = problem.objective.with_pending(point[None])
     return Acquisition([(objective, log_improvement(best)), *_feasibility(problem)])
 
 
 def upper_confidence_bound(problem: Problem, kappa: float) -> Acquisition:
-    """mean + kappa * deviation, plus log P(feasible) in units of the objective's uncertainty."""
+    """mean + kappa * deviation, plus log P(feasible) in units of the objective's uncertainty.
+
+    After Srinivas et al. (2010), with a constant kappa.
+    """
     objective = problem.objective
     if not problem.constraints:
         unit = 1.0

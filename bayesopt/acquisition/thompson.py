@@ -1,4 +1,7 @@
-"""Thompson sampling: each point is the best under one joint draw from the posterior."""
+"""Thompson sampling: each point is the best under one joint draw from the posterior.
+
+After Thompson (1933), with constraints as by Eriksson and Poloczek (2021).
+"""
 
 import numpy as np
 from numpy.random import Generator
@@ -42,10 +45,10 @@ def draw(
         means, covariance = gp.joint(queries)
     else:
         points, factor, v = _draw_latent(gp, count, rng, sampler, temperature)
-        whitened = solve_triangular(factor, gp.kernel(points, queries), lower=True)
-        means = gp.trend(queries)[0] + v @ whitened
-        covariance = gp.kernel(queries, queries) - whitened.T @ whitened
-    factor = cholesky(covariance, prior=gp.kernel.diagonal(queries).max())
+        whitened = solve_triangular(factor, gp.prior.kernel(points, queries), lower=True)
+        means = gp.prior.trend(queries)[0] + v @ whitened
+        covariance = gp.prior.kernel(queries, queries) - whitened.T @ whitened
+    factor = cholesky(covariance, gp.prior.variance(queries))
     return means + temperature * (rng.standard_normal((count, len(queries))) @ factor.T)
 
 
@@ -53,23 +56,24 @@ def _draw_latent(
     gp: GP, count: int, rng: Generator, sampler: Sampler, temperature: float
 ) -> tuple[Array, Array, Array]:
     """The points, L and the draws of v. Exact values come first, and so fix the start of v."""
-    noise = gp.noise.variances(gp.data)
-    noisy = noise > EXACT * gp.kernel.diagonal(gp.data.points)
+    noise = gp.noise
+    noisy = noise > EXACT * gp.prior.variance(gp.data.points)
     order, known = np.argsort(noisy, kind="stable"), int((~noisy).sum())
     data, rows = gp.data[order], order[known:]
-    trend = gp.trend(data.points)[0]
+    trend = gp.prior.trend(data.points)[0]
 
     likelihood: Likelihood
     nugget = np.where(noisy, NUGGET * noise, noise)
     if counts := gp.counts:
-        nugget[rows] += gp.noise.extra  # what the buckets vary by, beyond binomial noise
+        nugget[rows] += np.fmax(noise - gp.data.variances, 0)[rows]  # beyond binomial noise
         likelihood = Binomial(counts.successes[rows], counts.failures[rows])
         centre, scale = counts.centre, counts.scale
     else:
         likelihood = Gaussian(data.values[known:], (noise - nugget)[rows])
         centre, scale = 0.0, 1.0
 
-    factor = cholesky(gp.kernel(data.points, data.points) + data.offsets(), nugget[order])
+    shared = gp.prior.covariance.between(data, data)[0] - np.diag((noise - nugget)[order])
+    factor = cholesky(shared)
     v = np.empty((count, len(data)))
     residuals = (data.values - trend)[:known]
     v[:, :known] = fixed = solve_triangular(factor[:known, :known], residuals, lower=True)

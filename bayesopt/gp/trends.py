@@ -6,6 +6,7 @@ from typing import TypeAlias
 import numpy as np
 
 from bayesopt.arrays import Array, Mask
+from bayesopt.distances import find
 
 Trend: TypeAlias = Callable[[Array], tuple[Array, Array]]
 
@@ -14,7 +15,7 @@ def flat(points: Array) -> tuple[Array, Array]:
     return np.zeros(len(points)), np.zeros(points.shape)
 
 
-def dome(centre: Array, ordered: Mask, drop: float) -> Trend:
+def falling(centre: Array, ordered: Mask, drop: float) -> Trend:
     """-drop * mean((x - centre)^2): far from a point that was chosen with care, expect worse."""
     curvature = drop * ordered / max(ordered.sum(), 1)
 
@@ -23,6 +24,11 @@ def dome(centre: Array, ordered: Mask, drop: float) -> Trend:
         return -(offsets**2) @ curvature, -2 * curvature * offsets
 
     return trend
+
+
+def spike(at: Array) -> Trend:
+    """1 at these points, and 0 everywhere else."""
+    return lambda points: ((find(points, at) >= 0).astype(float), np.zeros(points.shape))
 
 
 def plus(base: Trend, weight: float, other: Trend) -> Trend:

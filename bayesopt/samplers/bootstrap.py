@@ -1,4 +1,7 @@
-"""The bootstrap with a random prior: perturb the problem, then solve it."""
+"""The bootstrap with a random prior: perturb the problem, then solve it.
+
+After Russo et al., A Tutorial on Thompson Sampling (2018), section 5.
+"""
 
 import numpy as np
 from numpy.random import Generator

@@ -1,4 +1,4 @@
-"""Gibbs sampling along the axes that whiten the target at its mode.
+"""Gibbs sampling (Geman and Geman, 1984) along the axes that whiten the target at its mode.
 
 Along the original axes, a correlated posterior would take thousands of sweeps to cross.
 """

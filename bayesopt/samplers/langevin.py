@@ -1,4 +1,4 @@
-"""Langevin dynamics, preconditioned by the curvature at the mode.
+"""Langevin dynamics (Roberts and Tweedie, 1996), preconditioned by the curvature at the mode.
 
 In the whitened coordinates u, with g the gradient of the log density there, a step of size e is
 

@@ -1,4 +1,4 @@
-"""The Laplace approximation: a Gaussian fitted at the mode."""
+"""The Laplace approximation: a Gaussian fitted at the mode (Russo et al., 2018, section 5)."""
 
 from numpy.random import Generator
 

@@ -76,7 +76,7 @@ def test_a_forced_round_without_control_is_remembered(study):
     [
         ("other >= -1%", 100, 94, 97),
         ("other >= -1%", -100, -106, -103),
-        ("other <= 120", 100, 124, 122),
+        ("other <= 120", 100, 125, 122),
     ],
 )
 def test_only_a_clear_breach_stops_a_running_trial(new_study, rail, control, breaking, borderline):

@@ -177,7 +177,7 @@ def test_the_best_arm_is_neither_untried_nor_unsafe():
     ]
     assert best_arm(bandit(results, "abcd", guardrails=["ms <= 100"]).history).params["arm"] == "a"
     assert best_arm(bandit([Rate(20, 1000), Rate(30, 1000)]).history).params["arm"] == "b"
-    with pytest.raises(TunerError, match="No arm has a result"):
+    with pytest.raises(TunerError, match="no result"):
         best_arm(bandit().history)
 
 
@@ -199,7 +199,9 @@ def test_a_missing_guardrail_reading_is_no_pass():
 
 
 def test_goals_and_guardrails_as_lifts_over_a_control():
-    study = bandit(maximize={"y": 1, "z": 0.5}, guardrails=["z >= -2%"], control={"arm": "a"})
+    study = bandit(
+        maximize={"y": 1, "z": 0.5}, guardrails=["z >= -2%"], control={"arm": "a"}, proof_days=0
+    )
     for level in (1.0, 1.3):
         truth = {"control": (100, 10), "b": (120, 9), "c": (102, 10.2)}
         day = {k: {"y": (level * y, 0.1), "z": (level * z, 0.01)} for k, (y, z) in truth.items()}
@@ -240,7 +242,9 @@ def test_stepped_numbers_make_arms_and_a_continuum_does_not():
 
 
 def test_a_continuous_study_shares_traffic_among_the_trials_served():
-    study = Study({"x": Float(0, 1)}, maximize="y", guardrails=["z >= -10%"], control={"x": 0.1})
+    study = Study(
+        {"x": Float(0, 1)}, maximize="y", guardrails=["z >= -10%"], control={"x": 0.1}, proof_days=0
+    )
     day = {"control": {"y": (101, 0.05), "z": (50, 0.02)}}
     for x in (0.3, 0.5, 0.7, 0.9):
         day[study.add({"x": x}).id] = {"y": (100 + 10 * x, 0.05), "z": (51 - 10 * x, 0.02)}

@@ -46,6 +46,7 @@ def test_a_campaign_reaches_a_verdict_with_one_process_per_step(tmp_path):
         return 1300 - 30 * (w_watch - 2) ** 2
 
     tuners("init", STUDY_FILE, "feed.db")
+    Study.open(tmp_path / "feed.db").update(period="7d")  # so that two rounds can prove
     rng = np.random.default_rng(0)
     for day in range(5):
         asked = csv.DictReader(io.StringIO(tuners("ask", "feed.db", "-n", 6, "--format", "csv")))

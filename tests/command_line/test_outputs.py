@@ -69,7 +69,7 @@ def test_a_full_disk_leaves_what_was_there(name, command, capsys):
         status = cli.run([*command.split(), name])
     assert contents() == before
     assert status == 2
-    assert f"{name}': File too large" in capsys.readouterr().err
+    assert f"Cannot write '{name}'" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("original", ["study.db", ROOT / "examples/study.toml"])

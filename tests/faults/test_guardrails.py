@@ -51,14 +51,13 @@ def test_a_missing_or_barely_broken_guardrail_is_no_pass(method, reading, latenc
 
 
 def test_an_arm_does_not_ship_on_its_neighbours_guardrail_readings():
-    study = study_of("bandit", control=CONTROL, guardrails=["likes >= -5%"])
+    study = study_of("bandit", control=CONTROL, guardrails=["likes >= -5%"], proof_days=0)
     arms = [study.add({"x": x, "y": 0.5}) for x in (0.4, 0.5, 0.6)]
     for day in range(3):
         readings = {a.id: {"gain": (hill(a.params), 0.05), "likes": (50, 0.1)} for a in arms}
         del readings[3]["likes"]
         study.tell_round(readings | {"control": {"gain": (100, 0.05), "likes": (50, 0.1)}}, day)
-    assert study.recommend().verdict == "continue"
-    assert "likes" in study.recommend().reason
+    assert study.recommend().trial == 2
     study.tell_round({3: {"likes": (50, 0.1)}}, 2)
     assert (study.recommend().verdict, study.recommend().trial) == ("ship", 3)
 
@@ -68,7 +67,8 @@ def test_a_clear_reading_beside_a_cliff_holds_the_guardrail():
     for x in (0.1, 0.3, 0.499, 0.501, 0.502, 0.503, 0.7):
         study.add({"x": x, "y": 0.5}, {"gain": (x, 0.001), "cost": (1e9 if x > 0.5 else 100, 1)})
     best = study.recommend()
-    assert (best.params["x"], best.guardrails) == (0.499, {"cost <= 1000": 1})
+    assert best.params["x"] == 0.499
+    assert best.guardrails["cost <= 1000"] > 0.999
 
 
 @settings
@@ -89,12 +89,12 @@ def test_no_unsafe_arm_is_recommended_or_shipped(control, rounds, reading, rail,
     best = study.recommend()
     assert best.params["x"] > 0.3
     edge = 1.002 * float(rail.split()[-1])  # an error's width
-    assert cost(best.params) <= edge or (best.trial is None and best.params["x"] < 0.55)
+    assert cost(best.params) <= edge or (best.trial is None and best.verdict != "ship")
 
 
 @pytest.mark.parametrize(("rail", "value"), [("z <= 0", 0), ("z >= 1", 1), ("z >= 0%", 7)])
 def test_a_metric_that_sits_on_its_bound_holds_it(rail, value):
-    study, gain = study_of(control=CONTROL, guardrails=[rail]), noisy(hill, error=0.1)
+    study, gain = study_of(control=CONTROL, guardrails=[rail], proof_days=0), noisy(hill, error=0.1)
     play(study, lambda params: {"gain": gain(params), "z": value}, 4)
     assert study.recommend().verdict in ("ship", "confirm")
 

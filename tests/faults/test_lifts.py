@@ -13,7 +13,7 @@ TOP = {"x": 0.7, "y": 0.5}
 @pytest.mark.parametrize("level", [100, -100, 1e300, -1e-300])
 def test_a_lift_has_the_sign_of_the_change(level, goal, rounds):
     sign, gain = 1 if goal == "maximize" else -1, noisy(hill, "number", 0.1)
-    study = study_of(control=CONTROL, **{goal: "m"})
+    study = study_of(control=CONTROL, proof_days=0, **{goal: "m"})
     play(study, lambda p: level + sign * abs(level) * (gain(p) / 100 - 1), 3, rounds=rounds)
     best = study.recommend()
     assert best.verdict in ("ship", "confirm")

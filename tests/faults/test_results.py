@@ -153,7 +153,8 @@ def test_a_result_from_outside_the_bounds_is_kept_but_not_recommended(method, re
     study.add({"x": -1e300, "y": 0.5}, reading(0))
     assert outside.params["x"] == 1.4
     assert study.recommend().trial == study.best_trial.id == 5
-    assert study.predict({"x": 1.0, "y": 0.5}).estimates["gain"].mean > 6
+    if method != "bandit":  # which learns each arm on its own
+        assert study.predict({"x": 1.0, "y": 0.5}).estimates["gain"].mean > 6
     assert_sound(study, study.ask(2))
 
 
@@ -171,7 +172,7 @@ def test_a_vague_lucky_reading_loses_to_a_precise_one(method, reading):
 def test_five_thousand_results_are_added_without_a_fit(method, monkeypatch):
     study = study_of(method)
     with monkeypatch.context() as patch:
-        patch.delattr("tuners.models.surrogate.fit")
+        patch.delattr("bayesopt.fitting.descend")
         for x, y in np.random.default_rng(0).random((5000, 2)).tolist():
             study.add({"x": x, "y": y}, hill({"x": x, "y": y}))
     assert np.median([hill(trial.params) for trial in study.ask(4)]) > 102

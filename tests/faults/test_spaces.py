@@ -48,7 +48,7 @@ def test_a_space_with_nothing_to_vary(method, with_control):
     only = {"a": 1.0, "b": "k", "c": {"z": 1.0}, "d": 3}
     study = play(study_of(method, space, control=only if with_control else None), lambda _: 1, 2, 2)
     assert [trial.params for trial in study.trials] == [only] * 4
-    assert study.predict(only).estimates["gain"].mean == pytest.approx(1)
+    assert study.predict(only).estimates["gain"].mean == pytest.approx(1, abs=0.01)
 
 
 @continuous

@@ -19,8 +19,7 @@ from bayesopt.acquisition.scores import (
     upper_confidence_bound,
 )
 from bayesopt.acquisition.thompson import thompson_batch
-from bayesopt.gp import GP, Data
-from bayesopt.gp.kernels import Kernel
+from bayesopt.gp import GP, Data, Prior, Stationary
 from bayesopt.locality import neighbourhood, updated_steepness
 from bayesopt.maximize import maximize, maximize_batch
 from bayesopt.numerics import numerics
@@ -32,7 +31,7 @@ ucb = partial(upper_confidence_bound, kappa=2.0)
 
 
 def model(values, errors=0.02):
-    return GP(Kernel(np.full(2, 0.6)), Data.of(POINTS, values, errors))
+    return GP(Prior(Stationary(np.full(2, 0.6))), Data.of(POINTS, values, errors))
 
 
 HILL = model(-4 * ((POINTS - [0.8, 0.5]) ** 2).sum(axis=1))

@@ -103,10 +103,11 @@ def test_the_recommendation_holds_a_guardrail_that_binds(method):
 @every_method
 def test_a_campaign_ends_with_a_true_lift(method):
     study = study_of(method, control=CONTROL, guardrails=["likes >= -1%"])
-    play(study, noisy(lambda p: {"gain": hill(p), "likes": 101.5 - 5 * p["x"]}, error=0.1), 4, 8)
+    play(study, noisy(lambda p: {"gain": hill(p), "likes": 101.5 - 5 * p["x"]}, error=0.1), 12, 8)
     assert_sound(study, study.trials)
     best = study.recommend()
-    assert best.verdict in ("ship", "confirm")
+    assert best.verdict == "ship"
+    assert sum(trial.params == best.params for trial in study.trials) >= 4
     assert 0.3 < best.params["x"] < 0.52  # likes are down 1% at 0.5
     assert best.lifts["gain"].mean == pytest.approx(hill(best.params) - 100, abs=0.4)
 

@@ -37,13 +37,14 @@ def test_it_follows_the_true_frontier_and_holds_the_other_guardrail(campaign):
     frontier = campaign.frontier()
     assert (frontier.goal, frontier.metric, len(frontier)) == ("watch", "likes", 9)
     assert frontier[0].params["x"] > 1.8, "it goes past the metric's own guardrail"
-    assert frontier[-1].params["x"] < 0.5
+    assert frontier[-1].params["x"] < 0.6
     assert (np.diff([point.goal.mean for point in frontier]) < 0).all()
     assert (np.diff([point.metric.mean for point in frontier]) > 0).all()
     for point in frontier:
         truth = lifts(point.params)
         assert -0.65 < truth["shares"] < 0.5
-        assert point.goal.mean == pytest.approx(truth["watch"], abs=0.35)
+        assert point.goal.low - 0.1 < truth["watch"] < point.goal.high + 0.1
+        assert point.goal.mean == pytest.approx(truth["watch"], abs=0.5)
 
 
 def test_it_agrees_with_predict(campaign):

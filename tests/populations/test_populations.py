@@ -4,7 +4,6 @@ import pytest
 from tuners import Choice, Float, Int, Rate, Simplex, Study, TunerError
 from tuners.methods import CEM, GA, PSO
 from tuners.methods.ranking import rank
-from tuners.study import asking
 
 CUBE = {name: Float(0, 1) for name in "abcd"}
 CONTROL = dict.fromkeys(CUBE, 0.45)
@@ -26,7 +25,7 @@ def best(study):
 @pytest.fixture
 def no_verdicts(monkeypatch):
     """The models behind a verdict are slow, and play no part in these searches."""
-    monkeypatch.setattr(asking, "winner", lambda history: None)
+    monkeypatch.setattr("tuners.advice.proof._candidates", lambda history: [])
 
 
 def campaign(method, days, level=lambda day: 1.0, error=0.0, control=CONTROL):

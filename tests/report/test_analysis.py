@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tuners import Float, Round, Study, analysis
-from tuners.models.surrogate import Surrogate
+from tuners.models.posterior import Posterior
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +44,7 @@ def test_effects_cover_every_kind_of_parameter(studies):
 
 
 def test_leave_one_out_is_a_refit_without_the_reading(linear):
-    check, model = analysis.leave_one_out(linear), Surrogate.of(linear.history).goal
+    check, model = analysis.leave_one_out(linear), Posterior.of(linear.history).goal
     without = replace(model.gp, data=model.gp.data[np.arange(80) != 7])
     expected = model.warp.backward(without.mean(model.gp.data.points[[7]]))[0]
     assert check.predicted[0, 7] == pytest.approx(expected, rel=1e-5)

@@ -6,8 +6,8 @@ from scipy import stats
 from scipy.special import expit
 
 from bayesopt.acquisition.thompson import draw
-from bayesopt.gp import GP, Counts, Data, Noise
-from bayesopt.gp.kernels import Kernel
+from bayesopt.gp import GP, Constant, Counts, Data, Prior, Same, Stationary, White, column
+from bayesopt.gp.nuisance import lacks_error, stated_variance
 from bayesopt.likelihoods import Binomial
 from bayesopt.samplers import SAMPLERS, laplace
 from bayesopt.samplers.mode import find_mode
@@ -15,15 +15,20 @@ from tuners import Float, Rate, Study
 from tuners.methods import Thompson
 
 every_sampler = pytest.mark.parametrize("name", SAMPLERS)
-KERNEL = Kernel(np.array([0.3]), level=10.0)
+PRIOR = Prior(
+    Stationary(np.array([0.3])) + Constant().scaled(10.0),
+    White(stated_variance) + White(lacks_error).scaled(0.2) + Same(column("round")).scaled(100.0),
+)
 
 
 @every_sampler
 @pytest.mark.parametrize("errors", [[0.3, 1e-3, 0.1, 0.5, np.nan, 0], 0], ids=["noisy", "exact"])
 def test_draws_match_the_gp_posterior(name, errors):
     points = np.array([[0.1], [0.3], [0.3], [0.6], [0.9], [0.5]])
-    data = Data.of(points, [1, 2, 2, -1, 0.5, 0], np.array(errors), np.array([0, 0, 0, 1, 1, -1]))
-    gp, queries = GP(KERNEL, data, Noise(unknown=0.2)), np.array([[0], [0.2], [0.75], [1]])
+    data = Data.of(
+        points, [1, 2, 2, -1, 0.5, 0], np.array(errors), round=np.array([1, 1, 1, 2, 2, 0])
+    )
+    gp, queries = GP(PRIOR, data), np.array([[0], [0.2], [0.75], [1]])
     mean, covariance = gp.joint(queries)
     draws = draw(gp, queries, 2000, np.random.default_rng(0), SAMPLERS[name], temperature=0.5)
     white = np.linalg.solve(0.5 * np.linalg.cholesky(covariance), (draws - mean).T)
@@ -34,7 +39,7 @@ def test_draws_match_the_gp_posterior(name, errors):
 @pytest.mark.parametrize("name", ["gibbs", "langevin"])
 def test_no_successes_in_forty_get_the_binomial_likelihood(name):
     point, counts = np.array([[0.5]]), Counts(np.zeros(1), np.array([40.0]), -3.0, 2.0)
-    gp = GP(Kernel(np.array([0.3])), Data.of(point, [-0.7], 0.7), counts=counts)
+    gp = GP(Prior(Stationary(np.array([0.3]))), Data.of(point, [-0.7], 0.7), counts=counts)
     draws = draw(gp, point, 4000, np.random.default_rng(0), SAMPLERS[name])[:, 0]
     grid = np.linspace(-6, 6, 2001)
     density = stats.norm.pdf(grid) * stats.binom.pmf(0, 40, expit(-3 + 2 * grid))
@@ -82,13 +87,11 @@ def test_the_samplers_draw_decides_the_proposal(monkeypatch, reading):
         assert study.ask().params["x"] == pytest.approx(x, abs=0.04)
 
 
-def test_counts_beside_a_control_reach_the_sampler(monkeypatch):
+def test_counts_reach_the_sampler(monkeypatch):
     seen = []
     monkeypatch.setitem(SAMPLERS, "laplace", lambda *a: seen.append(a[0]) or laplace(*a))
-    study = Study(
-        {"x": Float(0, 1)}, maximize="y", control={"x": 0.5}, method=Thompson(sampler="laplace")
-    )
+    study = Study({"x": Float(0, 1)}, maximize="y", method=Thompson(sampler="laplace", plain=True))
     results = {trial.id: Rate(n, 40) for n, trial in enumerate(study.ask(4))}
-    study.tell_round({"control": Rate(0, 80), **results})
+    study.tell_round(results)
     assert [trial.note for trial in study.ask(4)] == [None] * 4
-    assert seen[0].likelihood.successes == pytest.approx([0, 0, 1, 2, 3])
+    assert seen[0].likelihood.successes == pytest.approx([0, 1, 2, 3])

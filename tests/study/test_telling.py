@@ -108,12 +108,13 @@ def test_rounds_in_parts_or_out_of_order_equal_rounds_told_whole():
     whole, late = (study_of(control=CONTROL, guardrails=["likes >= -1%"]) for _ in range(2))
     served = {"control": CONTROL} | {trial.id: trial.params for trial in whole.ask(6)}
     late.ask(6)
-    days = {day: {bucket: objective(p) for bucket, p in served.items()} for day in "abc"}
+    a, b, c = dates = ["2027-01-04", "2027-01-05", "2027-01-06"]
+    days = {day: {bucket: objective(p) for bucket, p in served.items()} for day in dates}
     whole.tell_rounds(Round(readings, day) for day, readings in days.items())
     for metric in ("likes", "gain"):
-        for day in "cab":
+        for day in (c, a, b):
             for buckets in (["control", 4, 5, 6], [1, 2, 3]):
-                late.tell_round({b: {metric: days[day][b][metric]} for b in buckets}, day)
+                late.tell_round({k: {metric: days[day][k][metric]} for k in buckets}, day)
     for metric, lift in whole.predict(served[1]).lifts.items():
         assert late.predict(served[1]).lifts[metric] == pytest.approx(lift, abs=1e-3)
 

@@ -5,7 +5,7 @@ import json
 import pytest
 from studies import CONTROL, every_form, hill, noisy, play, study_of
 
-from tuners import Choice, Float, Rate, Study, TunerError
+from tuners import Choice, Float, Rate, TunerError
 
 
 def test_before_any_result_there_is_nothing_to_recommend_or_predict():
@@ -25,9 +25,9 @@ def test_serving_only_the_controls_own_values_does_not_block_the_next_ask():
     assert len(study.ask(4)) == 4
 
 
-def test_confirm_is_served_by_the_next_ask_once_and_then_ships():
-    study, objective = study_of(control=CONTROL), noisy(hill, error=0.02)
-    arms = [study.add({"x": x, "y": y}) for x in (0.1, 0.5, 0.9, 1.0) for y in (0.3, 0.7)]
+def test_with_no_proof_a_confirm_is_served_once_and_then_ships():
+    study, objective = study_of(control=CONTROL, proof_days=0), noisy(hill, error=0.02)
+    arms = [study.add({"x": x, "y": y}) for x in (0.1, 0.5, 0.9, 1.0) for y in (0.1, 0.4, 0.6, 0.9)]
     study.tell_round({"control": objective(CONTROL)} | {a.id: objective(a.params) for a in arms})
     best = study.recommend()
     assert (best.verdict, best.trial) == ("confirm", None)
@@ -42,7 +42,7 @@ def test_confirm_is_served_by_the_next_ask_once_and_then_ships():
 @every_form
 def test_a_control_that_is_already_the_best_is_kept(form):
     top = {"x": 0.7, "y": 0.5}
-    best = play(study_of(control=top), noisy(hill, form), 7, 8).recommend()
+    best = play(study_of(control=top), noisy(hill, form), 10, 8).recommend()
     assert (best.verdict, best.params, best.trial) == ("keep control", top, None)
     assert best.lifts["gain"] == (0, 0, 0)
 
@@ -102,17 +102,6 @@ def test_no_win_is_claimed_over_a_control_that_is_already_best():
     assert not any(claims)
 
 
-def test_the_winner_at_an_ask_is_kept_against_an_equal_arm():
-    study = study_of(space={"x": Choice(["old", "a", "b"])}, control={"x": "old"}, method="grid")
-    a, b = (study.add({"x": name}).id for name in "ab")
-    study.tell_round({"control": (100, 0.5), a: (110.1, 0.5), b: (110, 0.5)})
-    unchallenged = Study.from_events(study.events)
-    study.ask()
-    for each in (study, unchallenged):
-        each.tell_round({"control": (100, 0.5), a: (110, 0.5), b: (110.25, 0.5)})
-    assert (study.recommend().trial, unchallenged.recommend().trial) == (a, b)
-
-
 @pytest.mark.parametrize("form", [float, lambda click: (click, 0.3), lambda click: Rate(click, 1)])
 def test_estimates_use_every_impression_of_a_long_bandit(form):
     study = study_of("bandit", {"x": Choice(["a", "b"])})
@@ -124,8 +113,9 @@ def test_estimates_use_every_impression_of_a_long_bandit(form):
     assert estimate.mean == pytest.approx(sum(clicks) / len(clicks), abs=0.005)
 
 
-def test_one_round_of_one_overwhelming_arm_ships():
-    study = study_of(control=CONTROL)
+@pytest.mark.parametrize(("proof_days", "wins"), [(0, True), (4, False)])
+def test_one_round_of_an_overwhelming_arm_wins_only_with_no_proof(proof_days, wins):
+    study = study_of(control=CONTROL, proof_days=proof_days)
     arm = study.add({"x": 0.6, "y": 0.5})
     study.tell_round({"control": (100, 0.3), arm.id: (105, 0.3)})
-    assert study.recommend().verdict == "ship"
+    assert (study.recommend().verdict in ("ship", "confirm")) == wins

@@ -219,7 +219,7 @@ def test_an_objective_under_a_timeout_finds_its_dask_worker(study, client):
 def test_a_closed_dask_client_is_named(study, client):
     client.close()
     with pytest.raises(TunerError, match="client is closed"):
-        study.optimize(lambda params: 1.0, 2, executor=client, workers=2)
+        study.optimize(lambda params: 1.0, 2, executor=client)
     assert not study.trials
 
 

@@ -3,20 +3,24 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+import numpy as np
+
 from tuners.advice.finding import UNLIKELY, Finding
-from tuners.advice.scatter import Scatter, pooled
+from tuners.advice.scatter import Scatter
 from tuners.advice.split import split_mismatch
-from tuners.core.goals import Guardrail
+from tuners.advice.wording import estimate_in_full
 from tuners.core.history import CONTROL, History
 from tuners.core.periods import Noisy, Period, stored_periods
-
-STOP_SIGMAS = 3.0  # past the guardrail's bound
+from tuners.models.measure import Measure
+from tuners.models.posterior import Posterior
+from tuners.models.regression import BREACH
+from tuners.models.results import rounds_in_order
 
 
 def check(history: History) -> list[Finding]:
-    """What is wrong with the rounds told so far, the most urgent first. It fits no model."""
+    """What is wrong with the rounds told so far, the most urgent first."""
     periods = stored_periods(history)
-    found = [*_breaches(history, periods)]
+    found = [*_breaches(history)]
     for period in reversed(periods):
         found += split_mismatch(period, history.definition.split)
         found += _missing_control(history, period)
@@ -35,32 +39,27 @@ def _missing_control(history: History, period: Period) -> Iterator[Finding]:
         yield Finding("control", "warning", message, period.label)
 
 
-def _breaches(history: History, periods: list[Period]) -> Iterator[Finding]:
+def _breaches(history: History) -> Iterator[Finding]:
     """Among the trials of the latest round, which may still be serving."""
-    for trial in periods[-1].readings if periods else ():
-        if trial == CONTROL or history.trial(trial).state in ("failed", "abandoned"):
-            continue
-        for rail in history.goals.guardrails:
-            seen = _evidence(rail, trial, periods)
-            if seen and rail.sign * (rail.bound - seen.mean) > STOP_SIGMAS * seen.error:
-                value = (
-                    f"{seen.mean:+.2f}% +/- {seen.error:.2f}% against the control"
-                    if rail.relative
-                    else f"{seen.mean:.4g} +/- {seen.error:.2g}"
-                )
-                message = (
-                    f"Stop trial {trial} today: its {rail.metric} is {value}, "
-                    f"clearly breaking '{rail}'."
-                )
-                yield Finding("guardrail", "stop", message, periods[-1].label, trial)
-
-
-def _evidence(rail: Guardrail, trial: int, periods: list[Period]) -> Noisy | None:
-    """Lifts are pooled over rounds. A metric's own level drifts, so only today's counts."""
-    if not rail.relative:
-        return periods[-1].noisy(trial, rail.metric)
-    lifts = [lift for period in periods if (lift := period.lift(trial, rail.metric))]
-    return pooled(lifts) if lifts else None
+    rounds, table = rounds_in_order(history), history.table()
+    if not (rounds and history.goals.guardrails):
+        return
+    index, rows = rounds[-1]
+    ids = [i for i in table.trials[rows].tolist() if i and history.trial(i).state == "done"]
+    ids = [i for i in ids if not history.space.is_control(history.params(i))]
+    posterior, points = Posterior.of(history), history.points(ids)
+    for rail in history.goals.guardrails if ids else ():
+        for row in np.flatnonzero(posterior.chance_of_holding(rail, points) < BREACH):
+            measure = Measure.of(history, rail.metric)
+            percent = rail.relative and measure.percent
+            interval = (measure if percent else measure.response).interval(points[[row]])[:, 0]
+            busy = not rail.relative and bool(rail.allows(interval[0]))
+            message = (
+                f"Stop trial {ids[row]} today: its {rail.metric} is "
+                f"{estimate_in_full(interval, percent)}{' on an average day' * busy}, "
+                f"which clearly breaks '{rail}'{' on the busiest' * busy}."
+            )
+            yield Finding("guardrail", "stop", message, history.rounds[index].label, ids[row])
 
 
 def _implausible_errors(history: History, periods: list[Period]) -> Iterator[Finding]:

@@ -6,24 +6,26 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from bayesopt.acquisition import Problem
 from bayesopt.arrays import Array, Indices
+from bayesopt.distances import find
 from bayesopt.numerics import numerics
 from tuners.advice import wording
-from tuners.advice.incumbent import SAFE
 from tuners.advice.prediction import Interval
 from tuners.checking import whole
 from tuners.core.history import CONTROL, History
 from tuners.errors import TunerError
+from tuners.models.kind import has_listed_arms
 from tuners.models.measure import Measure
+from tuners.models.posterior import Posterior
 from tuners.models.regions import whole_region
-from tuners.models.surrogate import Surrogate
+from tuners.models.results import served
 from tuners.space import Params, flatten
 
 if TYPE_CHECKING:
     import pandas as pd
 
 CAUTION = 1.0  # candidates compete on their means less this many standard deviations
+SAFE = 0.8  # the chance with which a point holds the other guardrails, all together
 LEAST_GAIN = 0.02  # of the other metric's range, from one point to the next
 GENERATIONS, PARENTS, CHILDREN = 20, 16, 24
 STEPS = (0.01, 0.15)  # from a parent to its children, as shares of each range
@@ -93,25 +95,32 @@ def frontier(
     """
     count = whole(count, "count", 2, 1000)
     goal, other = Measure.of(history), Measure.of(history, _other_metric(history, metric))
+    if less_is_better is None and other.metric not in history.goals.metrics:
+        raise TunerError(
+            f"Neither the goal nor a guardrail says whether more {other.metric} is better. "
+            "Pass less_is_better=True or False."
+        )
     sign = other.sign if less_is_better is None else -1 if less_is_better else 1
-    signs = np.array([1, sign * other.sign])  # from the GPs' values to "more is better"
-    gps = goal.model.gp, other.model.gp
-    surrogate = Surrogate.of(history)
-    own = [id(each) for rail, each in surrogate.guardrails.items() if rail.metric == other.metric]
-    held = Problem(gps[0], [each for each in surrogate.problem.constraints if id(each) not in own])
+    signs = np.array([1, sign * other.sign])  # from the models' values to "more is better"
+    posterior = Posterior.of(history)
+    held = [rail for rail in history.goals.guardrails if rail.metric != other.metric]
 
     def scored(points: Array) -> Array:
         """Rows of two cautious scores, two means, and then the point; only the feasible."""
-        points = points[held.log_feasibility(points) >= np.log(SAFE)]
+        chances = [posterior.chance_of_holding(rail, points) for rail in held]
+        chances += [posterior.success.chance(points)] if posterior.success else []
+        points = points[np.nanprod([np.ones(len(points)), *chances], axis=0) >= SAFE]
         if not len(points):
             return np.empty((0, 4 + points.shape[1]))
-        means, deviations = np.array([gp.predict(points) for gp in gps]).transpose(1, 2, 0)
+        means, deviations = np.transpose(
+            [m.response.moments(points) for m in (goal, other)], (1, 2, 0)
+        )
         return np.hstack([signs * means - CAUTION * deviations, signs * means, points])
 
-    tried = _tried(history)
-    points = history.points(list(tried.values()))
+    tried = served(history) + [CONTROL] * bool(history.space.control)
+    points = history.points(tried)
     pool, region, rng = scored(points), whole_region(history), np.random.default_rng(0)
-    for _ in range(0 if tried_only else GENERATIONS):
+    for _ in range(0 if tried_only or has_listed_arms(history) else GENERATIONS):
         pool = pool[undominated(pool[:, :2])]
         parents = pool[evenly(pool[:, :2], PARENTS), 4:] if len(pool) else points[-PARENTS:]
         children = [region.around(parent).nearby(CHILDREN, rng, STEPS) for parent in parents]
@@ -122,8 +131,8 @@ def frontier(
     chosen = pool[evenly(pool[:, 2:4], count), 4:]
 
     found = []
-    for point in chosen:
-        trial = tried.get(_key(point))
+    for point, row in zip(chosen, find(chosen, points).tolist(), strict=True):
+        trial = tried[row] if row >= 0 else None
         params = history.space.decode(point) if trial is None else history.params(trial)
         intervals = (Interval(*m.interval(point[None])[:, 0].tolist()) for m in (goal, other))
         found.append(TradeOff(history.space.copy(params), next(intervals), next(intervals), trial))
@@ -173,20 +182,3 @@ def _other_metric(history: History, metric: str | None) -> str:
             "tell along with the goal's."
         )
     return metric
-
-
-def _tried(history: History) -> dict[bytes, int]:
-    """The latest trial with a result at each point that the study could serve again."""
-    ids = [i for i in dict.fromkeys(Surrogate.of(history).table.trials.tolist()) if i != CONTROL]
-    ids = [
-        i
-        for i in ids
-        if history.trial(i).state == "done" and history.space.allows(history.params(i))
-    ]
-    ids = sorted(ids) + [CONTROL] * bool(history.space.control)
-    return {_key(point): i for point, i in zip(history.points(ids), ids, strict=True)}
-
-
-def _key(point: Array) -> bytes:
-    """Rounded, since snapping onto a step and encoding that step differ in the last digit."""
-    return (point.round(10) + 0.0).tobytes()

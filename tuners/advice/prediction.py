@@ -1,23 +1,17 @@
-"""What the models expect of some parameters."""
+"""What the posterior expects of some parameters."""
 
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import ndtr
 
-from bayesopt.arrays import Array
 from bayesopt.numerics import numerics
 from tuners.advice import wording
-from tuners.core.goals import Guardrail
 from tuners.core.history import History
-from tuners.core.readings import summarise
 from tuners.errors import TunerError
-from tuners.models.model import Model
-from tuners.models.surrogate import Surrogate
+from tuners.models.measure import Measure
+from tuners.models.posterior import Posterior
 from tuners.space import Params
-
-NEGLIGIBLE = 1e-3  # noise, as a share of a metric's variance
 
 
 class Interval(NamedTuple):
@@ -73,50 +67,18 @@ class MissingLift(TunerError, KeyError):
 
 @numerics()
 def predict(history: History, params: Params) -> Prediction:
-    surrogate, point = Surrogate.of(history), np.array([history.space.encode(params)])
-    goal = surrogate.known_goal
-    is_control = history.space.is_control(params)
+    posterior, point = Posterior.of(history), np.array([history.space.encode(params)])
+    Measure.of(history)  # it says so if the goal has no result
     lifts, estimates = _Lifts(), {}
     for metric in dict.fromkeys([*history.goals.metrics, *history.metrics]):
-        if model := surrogate.model(metric):
-            values = model.interval(point)[:, 0]
-            if model.level and is_control:
-                values[:] = model.level.mean
+        if response := posterior.response(metric):
+            values, measure = response.interval(point)[:, 0], Measure(history, metric, response)
             estimates[metric] = Interval(*values.tolist())
-            percent = model.level and model.level.gives_percentages
-            if percent and np.isfinite(lift := model.lift(values)).all():
+            if measure.percent and np.isfinite(lift := measure.shown(values)).all():
                 lifts[metric] = Interval(*lift.tolist())
-    better = None
-    if history.space.control:
-        lost = is_control or surrogate.seen_to_lose(point)[0]
-        better = 0.0 if lost else surrogate.chance_of_any_effect * _chance_above(goal, point)
-    guardrails = {str(rail): _holds(surrogate, rail, params) for rail in surrogate.guardrails}
+    better = float(posterior.chance_better(point)[0]) if history.space.control else None
+    chances = {
+        rail: posterior.chance_of_holding(rail, point)[0] for rail in history.goals.guardrails
+    }
+    guardrails = {str(rail): None if np.isnan(p) else float(p) for rail, p in chances.items()}
     return Prediction(history.space.copy(params), lifts, estimates, better, guardrails)
-
-
-def _chance_above(goal: Model, point: Array) -> float:
-    """No higher than the best served arm's: until one has won, a gain is only extrapolation."""
-    mean, deviation = goal.belief(np.vstack([point, goal.gp.data.points]))
-    scores = mean / deviation
-    return float(ndtr(min(scores[0], scores[1:].max())))
-
-
-def _holds(surrogate: Surrogate, rail: Guardrail, params: Params) -> float | None:
-    history, constraint = surrogate.history, surrogate.guardrails[rail]
-    if constraint is None:
-        return None
-    if rail.relative and history.space.is_control(params):
-        return float(rail.allows(0.0))
-    chance = float(surrogate.chance_of_holding(rail, np.array([history.space.encode(params)]))[0])
-    if rail.relative or history.rounds or not chance:
-        return chance
-    # An optimum lies on its bound, where the model says 50% but a reading there may be sure.
-    for trial in reversed(history.trials):
-        if trial.params == params and rail.metric in trial.readings:
-            mean, error, _ = summarise(trial.readings[rail.metric])
-            if error > 0:
-                break
-            if constraint.gp.typical_noise < NEGLIGIBLE:
-                return float(rail.allows(mean))
-            return max(chance, 0.5) if rail.allows(mean) else min(chance, 0.5)
-    return chance

@@ -1,111 +1,151 @@
-"""Whether to ship the best candidate. docs/verdicts.md gives the rules and how well they hold."""
+"""Whether to ship. docs/verdicts.md gives the rules, and docs/benchmarks.md how well they hold."""
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from bayesopt.acquisition import Constraint
 from bayesopt.numerics import numerics
-from tuners.advice.incumbent import (
-    SAFE,
-    SURE,
-    Incumbent,
-    has_candidates,
-    incumbent,
-    may_be_unserved,
-)
+from tuners.advice import proof, wording
+from tuners.advice.best import best
+from tuners.advice.checks import check
+from tuners.advice.finding import Finding
 from tuners.advice.prediction import Prediction, predict
+from tuners.advice.proof import Proof
 from tuners.core.history import History
-from tuners.core.readings import Rate
+from tuners.models.kind import Kind, kind
+from tuners.models.posterior import Posterior
 from tuners.models.regions import whole_region
-from tuners.models.surrogate import Surrogate
+from tuners.models.regression import BREACH
+from tuners.models.results import best_row, served
 from tuners.space import Params
 
 Verdict: TypeAlias = Literal["ship", "confirm", "continue", "keep control"]
 
-HOPELESS = 0.05
+HOPELESS = 0.15  # the chance of a worthwhile gain below which a search is not worth going on with
 FEWEST_ROUNDS = 4
 
 
 @dataclass(frozen=True, repr=False)
 class Recommendation(Prediction):
+    """A `Prediction` for the best parameters, and what to do with them."""
+
     verdict: Verdict
-    reason: str  # one plain sentence
+    reason: str  # in plain words
     trial: int | None  # the latest trial that served these very parameters
+    findings: list[Finding]  # what the checks found, the most urgent first
+    proof: Proof | None  # of a candidate that is being proved, or has been
 
 
-def recommend(history: History) -> Recommendation:
-    params, trial = incumbent(history)
-    prediction = predict(history, params)
-    verdict, reason = _judge(history, prediction, trial)
-    if verdict == "keep control":
-        prediction, trial = predict(history, history.space.control or {}), None
-    return Recommendation(**vars(prediction), verdict=verdict, reason=reason, trial=trial)
-
-
-def winner(history: History) -> Incumbent | None:
-    """In a campaign, the incumbent if its verdict is ship or confirm."""
-    if not may_be_unserved(history) or not has_candidates(history):
-        return None
-    best = incumbent(history)
-    verdict, _ = _judge(history, predict(history, best.params), best.trial)
-    return best if verdict in ("ship", "confirm") else None
-
-
-def _judge(history: History, best: Prediction, trial: int | None) -> tuple[Verdict, str]:
-    doubt = _guardrail_doubt(best)
-    if best.chance_better is None:
-        plain = f"These are the best values so far, from trial {trial}."
-        return "continue", doubt or plain
-    if unread := _unread(history, history.space.control or {}):
-        return "continue", doubt or f"The control has no reading of {unread} to compare with."
-    if best.chance_better >= SURE and not doubt:
-        if trial and (unread := _unread(history, best.params)):
-            return "continue", f"Trial {trial} looks best, but has no reading of {unread}."
-        holding = " and probably hold the guardrails" if best.guardrails else ""
-        if trial:
-            return "ship", f"These values, served as trial {trial}, beat the control{holding}."
-        claim = f"These values should beat the control{holding}"
-        return "confirm", f"{claim}, but have not been served; the next ask includes them."
-    if _is_hopeless(history):
-        return "keep control", "Nothing tried or nearby is likely to beat the control safely."
-    if Surrogate.of(history).chance_of_any_effect < SURE:
-        return "continue", doubt or "The differences in the goal so far could still be noise."
-    return "continue", doubt or "The best candidate is not yet clearly better than the control."
-
-
-def _unread(history: History, params: Params) -> str:
-    """The metrics of the goal and the guardrails that were never read at these parameters."""
-    table, read = history.table(), set()
-    for trial_id, readings in zip(table.trials.tolist(), table.readings, strict=True):
-        if history.params(trial_id) == params:
-            read |= {metric for metric, each in readings.items() if each != Rate(0, 0)}
-    return ", ".join(metric for metric in history.goals.metrics if metric not in read)
-
-
-def _guardrail_doubt(best: Prediction) -> str | None:
-    for rail, chance in best.guardrails.items():
-        if chance is None:
-            return f"The guardrail {rail} has no readings, so it cannot be said to hold."
-        if chance < 1 - SAFE:
-            return f"Nothing feasible has been found: the best candidate breaks {rail}."
-        if chance < SAFE:
-            return f"The guardrail {rail} is only {chance:.0%} likely to hold."
-    return None
+class _Ruling(NamedTuple):
+    params: Params
+    verdict: Verdict
+    reason: str
+    proof: Proof | None = None
 
 
 @numerics()
-def _is_hopeless(history: History) -> bool:
+def recommend(history: History) -> Recommendation:
+    findings = check(history)
+    ruling = _beside_control(history, findings) if history.space.control else _in_a_search(history)
+    key = history.space.key(ruling.params)
+    trial = next((i for i in served(history) if history.space.key(history.params(i)) == key), None)
+    prediction = predict(history, ruling.params)
+    return Recommendation(
+        **vars(prediction),
+        verdict=ruling.verdict,
+        reason=ruling.reason,
+        trial=trial,
+        findings=findings,
+        proof=ruling.proof,
+    )
+
+
+def _in_a_search(history: History) -> _Ruling:
+    params, trial = best(history)
+    reason = f"These are the best values so far, from trial {trial}."
+    if (row := best_row(history)) is not None:
+        luckiest = history.observations[row].trial
+        if history.params(luckiest) != params:
+            reason += f" Trial {luckiest} read better, but the other results put that down to luck."
+    return _Ruling(params, "continue", _guardrail_doubt(history, params) or reason)
+
+
+def _beside_control(history: History, findings: list[Finding]) -> _Ruling:
+    control, params = history.space.control or {}, best(history).params
+    if held := next(iter(proof.candidates(history)), None):
+        progress = proof.progress(history, held)
+        if broken := [each for each in findings if each.severity == "broken"]:
+            reason = (
+                f"Nothing can be proved beside a broken round; correct or retract it. {broken[0]}"
+            )
+            return _Ruling(held.params, "continue", reason)
+        if held.proved:
+            return _Ruling(held.params, "ship", _why_ship(history, progress), progress)
+        return _Ruling(held.params, "confirm", _what_is_awaited(history, progress), progress)
+    if _is_hopeless(history, params):
+        reason = "Nothing tried or nearby is likely to beat the control safely."
+        return _Ruling(control, "keep control", reason)
+    reason = _guardrail_doubt(history, params) or _goal_doubt(history, params)
+    in_breach = Posterior.of(history).safety(np.array([history.space.encode(params)]))[0] < BREACH
+    return _Ruling(control if in_breach else params, "continue", reason)
+
+
+def _why_ship(history: History, progress: Proof) -> str:
+    holding = " and probably hold the guardrails" * bool(history.goals.guardrails)
+    over = f", over {wording.duration(progress.days)} of their own readings" * bool(progress.days)
+    return f"These values beat the control{holding}{over}."
+
+
+def _what_is_awaited(history: History, progress: Proof) -> str:
+    if not history.definition.proof_days:
+        return "These values should beat the control, and the next ask serves them."
+    stage = f"They have had {wording.duration(progress.days)} of their own readings"
+    stage = stage if progress.days else "The next ask starts to hold them"
+    when = f"with the readings of {progress.expected}" if progress.expected else None
+    when = when or f"in {wording.duration(progress.days_left)}"
+    return (
+        f"These values are being proved; do not launch yet. {stage}, and the proof awaits "
+        f"{wording.series(progress.awaiting)}. Expect a verdict {when}."
+    )
+
+
+def _guardrail_doubt(history: History, params: Params) -> str | None:
+    for rail, chance in predict(history, params).guardrails.items():
+        if chance is None:
+            return f"The guardrail {rail} has no readings yet, so it cannot be said to hold."
+        if chance < 0.2:
+            return f"Nothing feasible has been found: the best candidate breaks {rail}."
+        if chance < history.definition.safety:
+            return f"The guardrail {rail} is only {wording.chance(chance)} likely to hold."
+    return None
+
+
+def _goal_doubt(history: History, params: Params) -> str:
+    chance = Posterior.of(history).chance_better(np.array([history.space.encode(params)]))[0]
+    likely = f"These values are {wording.chance(chance)} likely to beat the control"
+    if chance < history.definition.confidence:
+        return f"{likely}, and a ship needs {100 * history.definition.confidence:g}%."
+    if missing := proof.unread(history, params):
+        return f"{likely}, but have no reading of {wording.series(missing)} beside it."
+    if kind(history) is not Kind.CAMPAIGN:
+        return f"{likely}. A ship needs a week of rounds, unless the study has proof_days=0."
+    return f"{likely}. The search goes on, and a proof starts after {proof.SEARCH_DAYS:g} days."
+
+
+def _is_hopeless(history: History, params: Params) -> bool:
     """Whether a fair search has left no point likely to gain even one bucket's standard error."""
-    surrogate, space = Surrogate.of(history), history.space
-    problem = surrogate.problem
-    gp = problem.objective
-    rounds, arms = len(np.unique(gp.data.rounds)) - 1, len(np.unique(gp.data.points, axis=0))
-    if rounds < FEWEST_ROUNDS or arms < min(space.size, 5 * len(space.axes) + 5):
+    posterior, space = Posterior.of(history), history.space
+    fair = min(space.size - 1, 5 * len(space.axes) + 5)
+    if history.rounds_read() < FEWEST_ROUNDS or len(served(history)) < fair:
         return False
-    region = whole_region(history).around(np.array(space.encode(incumbent(history).params)), 0.2)
+    if proof.is_early(history):
+        return False
+    problem = posterior.problem
+    gp = problem.objective
+    region = whole_region(history).around(np.array(space.encode(params)), 0.2)
     points = np.vstack([gp.data.points, region.candidates(300, np.random.default_rng(0))])
     gains = Constraint(gp, gp.typical_noise**0.5).chance(points)
     chances = gains * np.exp(problem.log_feasibility(points))
-    return bool(surrogate.chance_of_any_effect * chances.max() < HOPELESS)
+    return bool(posterior.chance_of_any_effect * chances.max() < HOPELESS)

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tuners.core.goals import Goals, Guardrail
@@ -91,6 +91,16 @@ def chance(probability: float) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def duration(days: float) -> str:
+    amount, unit = (round(days, 1), "day") if days > 0.999 else (round(24 * days, 1), "hour")
+    return f"{amount:g} {unit}{'s' * (amount != 1)}"
+
+
+def series(items: Sequence[str]) -> str:
+    """Such as "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
 
 def aim(goals: Goals) -> str:

@@ -8,15 +8,14 @@ import numpy as np
 
 from bayesopt.arrays import Array
 from bayesopt.numerics import numerics
-from tuners.advice.incumbent import SAFE
 from tuners.advice.prediction import Interval
-from tuners.core.history import History, Table, Trial
+from tuners.core.history import Table, Trial
+from tuners.models.kind import Kind
 from tuners.models.measure import Measure
-from tuners.models.surrogate import Surrogate
+from tuners.models.posterior import Posterior
 from tuners.space import Params
 from tuners.study import Study
 
-BATCH = 2000  # points predicted at once, to bound the memory
 BREAKS = 0.5  # below this safety, a guardrail probably breaks
 
 
@@ -28,6 +27,7 @@ class Arm:
     measured: float = math.nan  # the mean of the goal's readings
     estimates: dict[str, Interval] = field(default_factory=dict)  # by `Measure.name`
     safety: float = 1.0  # the chance that the likeliest guardrail to break holds
+    merit: float = 0.0  # by which arms are ranked, on a scale of the model's own
 
 
 @numerics()
@@ -42,59 +42,49 @@ def arms(study: Study) -> list[Arm]:
         by_trial.append(by_key.setdefault(space.key(trial.params), Arm(trial.params)))
         by_trial[-1].trials.append(trial)
     found = [control] * bool(space.control) + list(by_key.values())
-    if Surrogate.of(history).goal is None:
+    if not Posterior.of(history).has_goal:
         return found
 
     goal = Measure.of(history)
-    readings, safety = goal.readings(table).means, safety_of(history, table)
+    readings, safety = goal.readings(table).means, Posterior.of(history).safety(table.points)
+    merit = merit_of(goal, table)
     estimates = {each.name: values_of(each, table) for each in Measure.all(history)}
     for row in np.flatnonzero(np.isfinite(readings)).tolist():
         arm = by_trial[table.trials[row]]
         total = arm.measured * arm.readings if arm.readings else 0.0
         arm.readings += 1
         arm.measured = float(total + readings[row]) / arm.readings
-        arm.safety = float(safety[row])
+        arm.safety, arm.merit = float(safety[row]), float(merit[row])
         intervals = {name: Interval(*values[:, row].tolist()) for name, values in estimates.items()}
         arm.estimates = {
             name: each for name, each in intervals.items() if not math.isnan(each.mean)
         }
 
     def rank(arm: Arm) -> tuple[bool, bool, bool, float]:
-        worth = goal.sign * arm.estimates[goal.name].mean if arm.readings else 0.0
-        return not arm.readings, arm.safety < BREAKS, arm.safety < SAFE, -worth
+        in_doubt = arm.safety < history.definition.safety
+        return not arm.readings, arm.safety < BREAKS, in_doubt, -arm.merit
 
     return sorted(found, key=rank)
 
 
-def is_exact(history: History) -> bool:
-    """Whether readings are taken at face value, there being no sign of noise."""
-    return not (history.noisy or history.space.control)
-
-
 def values_of(measure: Measure, table: Table) -> Array:
-    """Rows mean, low and high for each observation: the model's, or the exact reading itself."""
-    if is_exact(measure.history):
+    """Rows mean, low and high for each observation; without noise, the reading itself."""
+    if not measure.history.noisy:
         return np.outer([1, np.nan, np.nan], measure.readings(table).means)
-    return _in_batches(measure.interval, table.points)
+    return _where_known(measure.interval, measure, table, 3)
 
 
-def safety_of(history: History, table: Table) -> Array:
-    """`safety_at` each observation; 0 or 1 where the readings are exact."""
-    if not is_exact(history):
-        return safety_at(history, table.points)
-    safety = np.ones(len(table.trials))
-    for rail in history.goals.guardrails:
-        safety[rail.sign * (table.column(rail.metric).means - rail.bound) < 0] = 0
-    return safety
+def merit_of(goal: Measure, table: Table) -> Array:
+    if not goal.history.noisy:
+        return goal.sign * goal.readings(table).means
+    return np.asarray(_where_known(goal.response.merit, goal, table, 1)[0])
 
 
-def safety_at(history: History, points: Array) -> Array:
-    """The least of the guardrails' chances of holding, at each point."""
-    constraints = Surrogate.of(history).guardrails.values()
-    chances = [_in_batches(each.chance, points) for each in constraints if each]
-    return np.asarray(np.min([np.ones(len(points)), *chances], axis=0))
-
-
-def _in_batches(predict: Callable[[Array], Array], points: Array) -> Array:
-    batches = np.array_split(points, len(points) // BATCH + 1)
-    return np.concatenate([predict(batch) for batch in batches], axis=-1)
+def _where_known(ask: Callable[[Array], Array], measure: Measure, table: Table, rows: int) -> Array:
+    """NaN for trials outside the space, of which a bandit knows nothing."""
+    history, answers = measure.history, np.full((rows, len(table.trials)), np.nan)
+    known = np.ones(len(table.trials), dtype=bool)
+    if Posterior.of(history).kind is Kind.BANDIT:
+        known[:] = [history.space.allows(history.params(i)) for i in table.trials.tolist()]
+    answers[:, known] = ask(table.points[known])
+    return answers

@@ -8,11 +8,11 @@ import numpy as np
 
 from bayesopt.arrays import Array, Mask
 from bayesopt.numerics import numerics
-from tuners.analysis.arms import BREAKS, safety_at
+from tuners.analysis.arms import BREAKS
 from tuners.core.history import History
 from tuners.models.measure import Measure
+from tuners.models.posterior import Posterior
 from tuners.models.regions import whole_region
-from tuners.models.surrogate import Surrogate
 from tuners.space import Params, flatten
 from tuners.space.axes import ChoiceAxis, SimplexAxis
 from tuners.study import Study
@@ -46,12 +46,16 @@ def effects(study: Study, metric: str | None = None, *, at: Params | None = None
     if at is not None:
         return _effects(history, metric, history.space.check(at, "at"))
     return list(
-        history.cached(("effects", metric), lambda: _effects(history, metric, recommended(study)))
+        history.cached(
+            ("effects", metric, history.asks), lambda: _effects(history, metric, recommended(study))
+        )
     )
 
 
 def recommended(study: Study) -> Params:
-    return study.history.cached("recommended params", lambda: study.recommend().params)
+    return study.history.cached(
+        ("recommended", study.history.asks), lambda: study.recommend().params
+    )
 
 
 def _effects(history: History, metric: str | None, held: Params) -> list[Effect]:
@@ -64,8 +68,10 @@ def _effects(history: History, metric: str | None, held: Params) -> list[Effect]
                 space.axes[parameter].encode(s) for s in settings
             ]
             values = [flatten({parameter: setting})[name] for setting in settings]
-            clear = _differs(*measure.model.gp.joint(points))
-            breaks = safety_at(history, points) < BREAKS - 0.1  # not where it is on the very edge
+            clear = _differs(*measure.regression.gp.joint(points))
+            breaks = (
+                Posterior.of(history).safety(points) < BREAKS - 0.1
+            )  # not where it is on the very edge
             found.append(Effect(parameter, name, values, measure.interval(points), breaks, clear))
     return found
 
@@ -79,7 +85,7 @@ def importance(study: Study, metric: str | None = None) -> dict[str, Importance]
     for x uniform in the box that was tried. It counts a parameter's interactions as well.
     """
     history = study.history
-    gp, rng = Measure.of(history, metric).model.gp, np.random.default_rng(0)
+    gp, rng = Measure.of(history, metric).regression.gp, np.random.default_rng(0)
     low, high = _tried_box(history)
     snap = whole_region(history).snap
     first, second = (snap(rng.uniform(low, high, (SAMPLES, len(low)))) for _ in range(2))
@@ -96,7 +102,7 @@ def importance(study: Study, metric: str | None = None) -> dict[str, Importance]
 
 
 def _tried_box(history: History) -> tuple[Array, Array]:
-    table = Surrogate.of(history).table
+    table = history.table()
     points = np.clip(table.points[[bool(row) for row in table.readings]], 0, 1)
     return points.min(axis=0), points.max(axis=0)
 

@@ -6,11 +6,11 @@ import numpy as np
 
 from bayesopt.arrays import Array, Indices, Mask
 from bayesopt.numerics import numerics
-from tuners.advice.incumbent import SAFE
-from tuners.analysis.arms import BREAKS, safety_of, values_of
+from tuners.analysis.arms import BREAKS, merit_of, values_of
 from tuners.core.flat import round_name
 from tuners.core.history import CONTROL
 from tuners.models.measure import Measure
+from tuners.models.posterior import Posterior
 from tuners.study import Study
 
 
@@ -47,14 +47,17 @@ def progress(study: Study) -> Progress:
         names = [str(round_name(history, index) or "no round") for index in rounds.tolist()]
         failures = []
 
-    safety, values = safety_of(history, table), values_of(goal, table)
+    safety, values = Posterior.of(history).safety(table.points), values_of(goal, table)
     allowed = [history.space.allows(history.params(i)) for i in table.trials.tolist()]
-    eligible, holds = (safety >= SAFE) & np.array(allowed, dtype=bool), safety >= BREAKS
-    worth = goal.sign * values[0]
+    eligible, holds = (
+        (safety >= history.definition.safety) & np.array(allowed, dtype=bool),
+        safety >= BREAKS,
+    )
+    merit = merit_of(goal, table)
     leaders: dict[int, int] = {}
     leader = None
     for row in np.argsort(steps, kind="stable").tolist():
-        if eligible[row] and (leader is None or worth[row] > worth[leader]):
+        if eligible[row] and (leader is None or merit[row] > merit[leader]):
             leader = row
         if leader is not None:
             leaders[int(steps[row])] = leader

@@ -37,19 +37,15 @@ class LeaveOneOut:
 def leave_one_out(study: Study, metric: str | None = None) -> LeaveOneOut:
     """Each reading predicted from all the others, with the hyperparameters as fitted to all."""
     measure = Measure.of(study.history, metric)
-    gp, warp = measure.model.gp, measure.model.warp
-    data, (means, deviations) = gp.data, gp.leave_one_out()
-
-    # Knowing a round's level is no skill, so it is taken out of both sides.
-    _, index, sizes = np.unique(data.rounds, return_inverse=True, return_counts=True)
-    levels = (np.bincount(index, data.values - gp.mean(data.points)) / sizes)[index]
-    in_round = data.rounds >= 0
-    levels = np.where(in_round, levels, 0)
-    # An exact value is an assumption, and a round's only reading says nothing but its level.
-    rows = (data.variances != 0) & ~(in_round & (sizes[index] == 1))
+    gp, warp = measure.regression.gp, measure.regression.warp
+    rows = gp.data.variances > 0  # the control's exact zero is no reading
     if rows.sum() < FEWEST:
         raise TunerError(f"A leave-one-out check needs {FEWEST} readings of {measure.name}.")
-    values, means = (data.values - levels)[rows], (means - levels)[rows]
+    means, deviations = gp.leave_one_out()
+    # Knowing a round's level is no skill, so it is taken out of both sides.
+    days = gp.data.columns.get("day", np.zeros((len(gp.data), 1)))
+    levels = days @ (gp.weights @ days)
+    values, means = (gp.data.values - levels)[rows], (means - levels)[rows]
 
     reach = Z90 * deviations[rows]
     observed, *predicted = measure.shown(

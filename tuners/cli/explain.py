@@ -8,7 +8,7 @@ import typer
 from tuners.cli.compare import parse_method
 from tuners.cli.shared import Name, open_study, say, unmasked
 from tuners.errors import TunerError
-from tuners.files import check_outputs, replacing
+from tuners.files import check_outputs
 
 
 def explain(
@@ -68,8 +68,7 @@ def explain(
         figure = plots.plot_populations(surface, chosen, generations=generations, seed=seed or 0)
         plots.save(figure, output)
     elif output.suffix.lower() == ".gif":
-        with replacing(output) as draft:
-            plots.animate_steps(draft, function or "forrester", chosen or ["ei"], **settings)
+        plots.animate_steps(output, function or "forrester", chosen or ["ei"], **settings)
     elif len(chosen) > 1:
         plots.save(plots.plot_acquisitions(function or "forrester", chosen, **settings), output)
     else:

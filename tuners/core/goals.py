@@ -4,10 +4,13 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
+from bayesopt.arrays import Array
 from tuners.checking import finite, text
 from tuners.errors import TunerError
+
+Values = TypeVar("Values", float, Array)
 
 MOST_METRICS = 200
 MOST_GOALS = 4
@@ -35,8 +38,12 @@ class Guardrail:
         value = finite(float(bound[1]), f"The bound in {source!r}")
         return cls(metric, 1 if rest[0] == ">" else -1, value, bool(bound[2]))
 
+    def slack(self, values: Values, bound: float | None = None) -> Values:
+        """How far values lie on the allowed side of the bound, or of one in other units."""
+        return self.sign * (values - (self.bound if bound is None else bound))
+
     def allows(self, value: float) -> bool:
-        return self.sign * (value - self.bound) >= 0
+        return self.slack(value) >= 0
 
     def __str__(self) -> str:
         relation, bound = ">=" if self.sign > 0 else "<=", repr(self.bound).removesuffix(".0")

@@ -150,12 +150,6 @@ class History:
         return [Launch(params, previous, *when) for params, previous, when in steps]
 
     @property
-    def champion(self) -> int | None:
-        """The first trial that serves the first held candidate."""
-        trials = (t.id for held in self.held[:1] for t in self.trials if t.params == held.params)
-        return next(trials, None)
-
-    @property
     def noisy(self) -> bool:
         """Whether reading the same parameters again could teach anything."""
         if self.rounds:

@@ -5,18 +5,18 @@ from dataclasses import dataclass
 from numpy.random import Generator
 
 from bayesopt.arrays import Array
-from tuners.advice.allocation import is_bandit
 from tuners.core.history import History, Memo
 from tuners.methods.bandit import Bandit
 from tuners.methods.ei import EI
 from tuners.methods.ids import IDS
 from tuners.methods.protocol import Method
+from tuners.models.kind import has_listed_arms
 
 
 @dataclass(frozen=True)
 class Auto:
     def choose(self, history: History) -> Method:
-        if history.noisy and is_bandit(history):
+        if history.noisy and has_listed_arms(history):
             return Bandit()
         # In an A/B campaign users pay for every bucket, and only IDS counts that cost.
         return IDS() if history.space.control and history.noisy else EI()

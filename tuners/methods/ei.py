@@ -13,5 +13,5 @@ from tuners.methods.model_based import ModelBased, Step
 @dataclass(frozen=True)
 class EI(ModelBased):
     def select(self, step: Step, count: int, rng: Generator) -> Array:
-        problem = step.surrogate.problem
+        problem = step.problem
         return maximize_batch(expected_improvement, problem, step.region, count, step.pending, rng)

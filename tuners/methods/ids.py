@@ -1,4 +1,7 @@
-"""Information-directed sampling: serve the buckets that teach the most for the least harm."""
+"""Information-directed sampling: serve the buckets that teach the most for the least harm.
+
+It is a deterministic proxy of the published method; `bayesopt.acquisition.information` says how.
+"""
 
 from dataclasses import dataclass
 
@@ -15,5 +18,5 @@ CANDIDATES = 200
 class IDS(ModelBased):
     def select(self, step: Step, count: int, rng: Generator) -> Array:
         candidates = step.region.candidates(max(CANDIDATES, 3 * count), rng, (0.05, 0.35))
-        problem = step.surrogate.problem
+        problem = step.problem
         return directed_batch(problem, step.region, candidates, count, step.pending, rng)

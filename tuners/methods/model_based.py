@@ -7,20 +7,22 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bayesopt.arrays import Array
-from bayesopt.fitting import Priors
+from bayesopt.acquisition import Problem
+from bayesopt.arrays import Array, Indices
+from bayesopt.distances import nearest, squared_distances
+from bayesopt.fitting import even_sample
 from bayesopt.locality import neighbourhood, updated_steepness
 from bayesopt.numerics import numerics
-from bayesopt.region import Region, nearest
-from tuners.advice.incumbent import peak
+from bayesopt.region import Region
+from bayesopt.warping import Warp
 from tuners.checking import whole
 from tuners.core.history import History, Memo
 from tuners.methods.opening import first_points
-from tuners.models.model import BENDS, SEARCH
+from tuners.methods.surrogate import PLAIN, Style, Surrogate
+from tuners.models.peak import peak
+from tuners.models.posterior import Posterior
 from tuners.models.regions import weights_region, whole_region
-from tuners.models.results import best_row, goal_column, informative_rows
-from tuners.models.scaling import STRAIGHT
-from tuners.models.surrogate import Surrogate
+from tuners.models.results import best_row, goal_column
 
 TRUST_RADIUS = 0.25
 MOST_ROWS = 200  # in one step's model
@@ -33,7 +35,8 @@ NOISY = 0.03  # a local model whose values are this much noise has nothing to ad
 class Step(NamedTuple):
     """The model and region from which the next points are chosen, and the memo after it."""
 
-    surrogate: Surrogate
+    problem: Problem
+    warp: Warp  # from the goal's own units to the problem's
     region: Region
     pending: Array
     memo: Memo
@@ -80,7 +83,7 @@ class ModelBased(ABC):
     def plan(self, history: History, memo: Memo, local: bool | None = None) -> Step | None:
         """The next step, or None while there are too few results to model."""
         table, region = history.table(), whole_region(history)
-        goal = goal_column(history, table).means[table.trials > 0]
+        goal = goal_column(history, table).means[(table.trials > 0) & table.comparable]
         read = goal[np.isfinite(goal)]
         if len(read) < self._initial(history) or (len(read) > 1 and not np.ptp(read)):
             return None
@@ -88,21 +91,23 @@ class ModelBased(ABC):
         if not history.noisy:
             region = replace(region, spent=table.points)
         if history.space.control:
-            centre = peak(history, 0.0)
+            centre = peak(history, 0.5)
             trusted = weights_region(history, centre, TRUST_RADIUS)
             region = region.around(centre) if self.plain else replace(trusted, spent=region.spent)
-            return Step(Surrogate.of(history), region, pending, memo)
+            posterior = Posterior.of(history)
+            return Step(posterior.problem, posterior.goal_regression.warp, region, pending, memo)
         if (best := best_row(history)) is not None:
             region = region.around(table.points[best])
         if self._is_local(history) if local is None else local:
-            step = _local_step(history, region, pending, memo)
-            if step.surrogate.goal and step.surrogate.goal.gp.typical_noise < NOISY:
-                return step
-            memo = step.memo
-        rows = informative_rows(history, MOST_ROWS)
-        priors, bends = (Priors(), [STRAIGHT]) if self.plain else (SEARCH, BENDS)
-        surrogate = Surrogate(history, rows, memo.get("global"), priors, bends)
-        return Step(surrogate, region, pending, memo | {"global": surrogate.fits})
+            surrogate, box, memo = _local_model(history, region, memo)
+            if surrogate.goal and surrogate.goal.gp.typical_noise < NOISY:
+                return Step(surrogate.problem, surrogate.goal.warp, box, pending, memo)
+        style = PLAIN if self.plain else Style()
+        surrogate = Surrogate(history, _global_rows(history), memo.get("global"), style)
+        if surrogate.goal is None:
+            return None
+        memo = memo | {"global": surrogate.fits}
+        return Step(surrogate.problem, surrogate.goal.warp, region, pending, memo)
 
     def _initial(self, history: History) -> int:
         return self.initial or (3 if history.space.control else min(2 * history.space.dims, 20) + 1)
@@ -118,19 +123,28 @@ class ModelBased(ABC):
         return fourth == (_staleness(history) > 4 * dims + 10)
 
 
-def _local_step(history: History, region: Region, pending: Array, memo: Memo) -> Step:
+def _global_rows(history: History) -> Indices:
+    """The latest rounds; or else the rows nearest the best, and an even sample of the others."""
+    points, best = history.table().points, best_row(history)
+    if history.rounds or best is None or len(points) <= MOST_ROWS:
+        return np.arange(len(points))[-MOST_ROWS:]
+    by_distance = np.argsort(squared_distances(points, points[[best]])[:, 0])
+    near, far = by_distance[: MOST_ROWS // 2], np.sort(by_distance[MOST_ROWS // 2 :])
+    return np.union1d(near, far[even_sample(len(far), MOST_ROWS - len(near))])
+
+
+def _local_model(history: History, region: Region, memo: Memo) -> tuple[Surrogate, Region, Memo]:
     dims = int(region.ordered.sum())
     steepness = np.array(memo["steepness"]) if memo.get("steepness") else None
     reach = 0.45 * 0.83 ** min(_staleness(history), 10)
     count = min(max(7 * dims, 12), MOST_ROWS)
     rows, frame, box = neighbourhood(history.table().points, region, count, reach, steepness)
     # Begun without noise, the fit takes roughness for detail unless the data insist.
-    priors = SEARCH._replace(frame=frame, first_noise=1e-5)
-    surrogate = Surrogate(history, rows, memo.get("local"), priors)
+    surrogate = Surrogate(history, rows, memo.get("local"), Style(frame, first_noise=1e-5))
     if surrogate.goal and 1 < dims <= MOST_TILTED:
         steepness = updated_steepness(steepness, surrogate.goal.gp, region.ordered)
     kept = None if steepness is None else steepness.round(5).tolist()
-    return Step(surrogate, box, pending, memo | {"local": surrogate.fits, "steepness": kept})
+    return (surrogate, box, memo | {"local": surrogate.fits, "steepness": kept})
 
 
 def _apart(points: Array, pending: Array) -> Array:

@@ -33,6 +33,6 @@ def _offline_best(history: History) -> Array:
     for params, lifts in history.definition.prior:
         gain = sum(weight * lifts.get(metric, 0) for metric, weight in goals.weights.items())
         rails = (rail for rail in goals.guardrails if rail.relative and rail.metric in lifts)
-        if gain > most and all(r.sign * (lifts[r.metric] - r.bound) >= 0 for r in rails):
+        if gain > most and all(r.allows(lifts[r.metric]) for r in rails):
             best, most = params, gain
     return np.array(history.space.encode(best))

@@ -58,7 +58,7 @@ def _merits(history: History, rows: Sequence[int], by_round: bool) -> tuple[Arra
         means, errors = (
             _lifts(history, metric) if rail.relative else _readings(history, rows, metric)
         )
-        gaps = np.maximum(0, rail.sign * (rail.bound - means) - LENIENCE * errors)
+        gaps = np.clip(-rail.slack(means) - LENIENCE * errors, 0, 1e300)
         # In units of the largest gap, since each guardrail has units of its own.
         shortfall += np.nan_to_num(gaps / (np.fmax.reduce(gaps, initial=0) or 1.0), nan=1.0)
     return goal, shortfall

@@ -25,7 +25,7 @@ class Thompson(ModelBased):
 
     def select(self, step: Step, count: int, rng: Generator) -> Array:
         return thompson_batch(
-            step.surrogate.problem,
+            step.problem,
             step.region,
             step.region.candidates(max(CANDIDATES, 2 * count), rng),
             count,

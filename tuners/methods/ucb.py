@@ -22,6 +22,4 @@ class UCB(ModelBased):
 
     def select(self, step: Step, count: int, rng: Generator) -> Array:
         acquire = partial(upper_confidence_bound, kappa=self.kappa)
-        return maximize_batch(
-            acquire, step.surrogate.problem, step.region, count, step.pending, rng
-        )
+        return maximize_batch(acquire, step.problem, step.region, count, step.pending, rng)

@@ -12,10 +12,12 @@ from numpy.random import Generator
 from bayesopt import bandits
 from bayesopt.acquisition.thompson import winners
 from bayesopt.arrays import Array, Indices
-from bayesopt.samplers import Sampler
+from bayesopt.distances import find
+from bayesopt.samplers import Sampler, exact
 from tuners.core.history import NO_ROUND, History
 from tuners.core.readings import Rate, Reading
 from tuners.errors import TunerError
+from tuners.models.response import Response
 from tuners.space import Params, Space
 from tuners.space.axes import Axis, ChoiceAxis, RangeAxis
 
@@ -99,6 +101,42 @@ class Tally:
         return 2, (precision, precision * value)
 
 
+class ArmResponse(Response):
+    """The goal of a bandit with no control, by draws from the closed form of its arms."""
+
+    def __init__(self, history: History) -> None:
+        self._arms = arms = Arms.of(history, history.definition.method.get("half_life"))
+        rng = np.random.default_rng(history.definition.seed)  # so asking twice gives one answer
+        self._sign = history.goals.direction(history.goals.sole) if history.goals.sole else 1
+        self._draws = arms.worlds(exact, draws_for(len(arms.params)), rng).goal
+
+    def moments(self, points: Array) -> tuple[Array, Array]:
+        draws = self._draws / (np.abs(self._draws).max() or 1.0)  # so that no square overflows
+        scale, draws = draws.mean(axis=0).std() or 1.0, draws[:, self._columns(points)]
+        return draws.mean(axis=0) / scale, draws.std(axis=0) / scale
+
+    def interval(self, points: Array) -> Array:
+        draws = self._sign * self._draws[:, self._columns(points)]
+        return np.vstack(
+            [(draws / len(draws)).sum(axis=0), np.quantile(draws, [0.05, 0.95], axis=0)]
+        )
+
+    def draws(self, points: Array, count: int, rng: Generator) -> Array:
+        rows = np.arange(count) % len(self._draws)
+        return np.asarray(self._sign * self._draws[np.ix_(rows, self._columns(points))])
+
+    def _columns(self, points: Array) -> Indices:
+        columns = find(points, self._arms.points)
+        if (columns < 0).any():
+            raise TunerError("A bandit knows only of its arms; give parameters from its space.")
+        return columns
+
+
+def draws_for(arms: int) -> int:
+    """As many draws as there is room for."""
+    return min(20_000, 4_000_000 // arms)
+
+
 class Arms:
     """One history's arms. A result's weight halves every `half_life` rounds or lone results."""
 
@@ -106,7 +144,7 @@ class Arms:
         space = history.space
         self.definition, self.corrections = history.definition, history.corrections
         self.half_life, self.decay = half_life, 0.5 ** (1 / half_life) if half_life else 1.0
-        self.params = _every_point(space)
+        self.params = every_point(space)
         self.index = {space.key(params): arm for arm, params in enumerate(self.params)}
         self.control = self.index[space.key(space.control)] if space.control else None
         self.points = np.array([space.encode(params) for params in self.params])
@@ -146,7 +184,7 @@ class Arms:
         gaps = []
         for rail in goals.guardrails:
             values = self.lifts(draws[rail.metric]) if rail.relative else draws[rail.metric]
-            gap = rail.sign * (rail.bound - values)
+            gap = -rail.slack(values)
             gap /= np.abs(gap).mean() or 1.0
             # No reading is no pass: until there is one, the guardrail holds in half the worlds.
             unread = np.count_nonzero(self._posterior(rail.metric)[1], axis=(0, 1)) == 0
@@ -154,10 +192,13 @@ class Arms:
                 unread[self.control] = False
             gap[:, unread] = rng.standard_normal((count, unread.sum()))
             gaps.append(np.maximum(gap, 0))
-        if self.failures:  # each failure in a row halves the chance that the arm works at all
-            works = [0.5 ** self.failures.get(arm, 0) for arm in range(len(self.params))]
-            gaps.append(1e6 * (rng.random(goal.shape) > works))
+        if self.failures:
+            gaps.append(1e6 * (rng.random(goal.shape) > self.chance_of_working()))
         return Worlds(goal, np.sum(gaps, axis=0) if gaps else None)
+
+    def chance_of_working(self) -> Array:
+        """Each failure in a row halves the chance that an arm works at all."""
+        return np.array([0.5 ** self.failures.get(arm, 0) for arm in range(len(self.params))])
 
     def lifts(self, draws: Array) -> Array:
         """Percent over the control in each world; with no control, the draws as they are."""
@@ -208,7 +249,7 @@ _KEPT: WeakKeyDictionary[History, Arms] = WeakKeyDictionary()
 _NO_ROUNDS = np.zeros(0)
 
 
-def _every_point(space: Space) -> list[Params]:
+def every_point(space: Space) -> list[Params]:
     """In the order of the definition, and then the control if it lies between two steps."""
     if space.size > MOST_ARMS:
         size = "is continuous" if space.size == math.inf else f"has {space.size:,} points"

@@ -4,34 +4,63 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesopt.arrays import Array, Indices
+from bayesopt.arrays import Array, Indices, Mask
 from tuners.core.history import CONTROL, Column, Table
 
 BROKEN = 8.0  # a control reading this many usual gaps from the rest is not a day effect
-PRECISE = 0.1  # a control reading within this relative error stands for its round's level
+PRECISE = 0.1  # a control reading within this relative error can stand for its round's scale
+STEADY = 0.7  # levels whose logarithms vary less than this are taken to multiply, as most do
 
 
 class Level(NamedTuple):
-    """The control's mean over the rounds, and the standard error of that mean."""
+    """Where a metric lies under the control, over all rounds."""
 
     mean: float
-    error: float
+    gives_percentages: bool = False  # whether it keeps clear of zero
+    multiplies: bool = False  # whether a day scales the differences between buckets too
+    extremes: tuple[float, ...] = ()  # on the quietest and the busiest day
 
-    @property
-    def gives_percentages(self) -> bool:
-        return abs(self.mean) > 2 * self.error
+    def lift(self, values: Array) -> Array:
+        """From the metric's own units to percent over the control."""
+        return 100 * ((values - self.mean) / (abs(self.mean) or 1.0))
 
     def lifted(self, percent: float) -> float:
-        return self.mean + abs(self.mean) * percent / 100
+        """The inverse of `lift`."""
+        return self.mean + abs(self.mean) * (percent / 100)
+
+    def on_every_day(self, bound: float, sign: int) -> float:
+        """What a metric must reach at the mean level, to be within `bound` at the extremes too."""
+        bounds = [
+            bound * (self.mean / level) if self.multiplies else bound - (level - self.mean)
+            for level in self.extremes
+        ]
+        return sign * max(sign * each for each in [bound, *bounds])
+
+
+def at_level(table: Table, metric: str) -> tuple[Level, Column]:
+    """`levelled`, for every row of a table; NaN where a row has no usable reading."""
+    column = table.column(metric)
+    read = usable_rows(table, column)
+    if not len(read):
+        return Level(0.0), column.rows(read).placed(read, len(table.trials))
+    level, usable = levelled(table.rows(read), column.rows(read))
+    return level, usable.placed(read, len(table.trials))
+
+
+def lifts(table: Table, metric: str) -> Column:
+    """In percent over the control of the same round."""
+    level, (means, errors, counts) = at_level(table, metric)
+    return Column(level.lift(means), 100 * (errors / (abs(level.mean) or 1.0)), counts)
 
 
 def usable_rows(table: Table, column: Column) -> Indices:
     """The rows with a reading, less any of the control that is far from both its other rounds and
     its own round's arms. That bucket was broken, and would pass for a lift of every arm.
     """
-    read = np.isfinite(column.means)
-    controls = np.flatnonzero(read & (table.trials == CONTROL))
-    arms = read & (table.trials != CONTROL)
+    is_control = table.trials == CONTROL
+    read = np.where(is_control, np.isfinite(column.means), ~np.isnan(column.means))
+    read &= table.comparable | is_control
+    controls, arms = np.flatnonzero(read & is_control), read & ~is_control
     if len(controls) >= 3 and arms.any():
         gaps = np.abs(column.means - np.median(column.means[controls]))
         usual = max(np.median(gaps[controls]), np.median(gaps[arms]))
@@ -44,48 +73,52 @@ def usable_rows(table: Table, column: Column) -> Indices:
 def levelled(table: Table, column: Column) -> tuple[Level, Column]:
     """The readings as if every round had run at the control's mean level.
 
-    Day effects multiply, so each round is rescaled if its level is known well, and else shifted.
+    A round's level is its control's reading, or failing that the mean of its buckets.
     """
-    level = _level(table, column)
     _, index = np.unique(table.rounds, return_inverse=True)
-    levels = np.bincount(index, column.means) / np.bincount(index)  # for a round with no control
-    is_control = table.trials == CONTROL
+    finite, is_control = np.isfinite(column.means), table.trials == CONTROL
+    levels = _means(index, np.where(finite, column.means, 0), finite)
     levels[index[is_control]] = column.means[is_control]
-    noise = np.zeros(len(levels))
-    np.maximum.at(noise, index[is_control], np.nan_to_num(column.errors[is_control]))
-    steady = level.gives_percentages & (noise <= PRECISE * abs(levels)) & (levels * level.mean > 0)
-    factors = np.where(steady, level.mean / np.where(steady, levels, 1), 1)[index]
-    means = level.mean + (column.means - levels[index]) * factors
-    return level, Column(means, column.errors * factors, column.counts)
+    known = np.unique(index[is_control] if is_control.any() else index)
+    errors = np.zeros(len(levels))
+    errors[index[is_control]] = np.nan_to_num(column.errors[is_control])
+
+    mean, gaps = float((levels[known] / len(known)).sum()), column.means - levels[index]
+    clear = _is_clear_of_zero(mean, levels[known], errors[known], column.means[finite])
+    sizes = _means(index, np.abs(gaps) + np.nan_to_num(column.errors), finite)
+    multiplies = (
+        clear
+        and bool((np.sign(mean) * levels * PRECISE > errors).all())
+        and _scales_with(sizes, np.abs(levels))
+    )
+    factors = (mean / levels)[index] if multiplies else 1.0
+    level = Level(mean, clear, multiplies, _extremes(mean, levels[known], errors[known]))
+    return level, Column(mean + gaps * factors, column.errors * factors, column.counts)
 
 
-def at_level(table: Table, metric: str) -> tuple[Level, Column]:
-    """`levelled`, for every row of a table; NaN where a row has no usable reading."""
-    column = table.column(metric)
-    read = usable_rows(table, column)
-    if not len(read):
-        return Level(0.0, 0.0), column
-    level, usable = levelled(table.rows(read), column.rows(read))
-    return level, usable.placed(read, len(table.trials))
+def _means(groups: Indices, values: Array, counted: Mask) -> Array:
+    sizes = np.maximum(np.bincount(groups, counted), 1)
+    return np.asarray(np.bincount(groups, np.where(counted, values, 0) / sizes[groups]))
 
 
-def lifts(table: Table, metric: str) -> Column:
-    """In percent over the control of the same round."""
-    level, (means, errors, counts) = at_level(table, metric)
-    unit = abs(level.mean) / 100 or 1.0
-    return Column((means - level.mean) / unit, errors / unit, counts)
+def _is_clear_of_zero(mean: float, levels: Array, errors: Array, readings: Array) -> bool:
+    error = np.hypot.reduce(errors, initial=0) / len(errors)
+    if not error and readings.min(initial=0) < 0 < readings.max(initial=0):
+        # A bare number may be zero but for noise.
+        error = np.quantile(np.abs(readings - mean)[readings != mean], 0.1, method="lower") / 20
+    return bool(abs(mean) > 2 * error and (np.sign(levels) != -np.sign(mean)).all())
 
 
-def _level(table: Table, column: Column) -> Level:
-    is_control = table.trials == CONTROL
-    means, errors, _ = column.rows(is_control) if is_control.any() else column
-    if np.isnan(errors).any():
-        errors = np.full(len(means), spread(means, np.zeros(1)))
-        if column.means.min() < 0 < column.means.max():  # a lone number may be zero but for noise
-            errors = errors.clip(np.median(np.abs(column.means - means.mean())) / 20)
-    return Level(float(means.mean()), float(np.hypot.reduce(errors, initial=0) / len(means)))
+def _scales_with(sizes: Array, levels: Array) -> bool:
+    """Whether the differences within rounds are more alike once divided by their levels."""
+    if np.log(levels).std() < STEADY or (sizes > 0).sum() < 2:
+        return True
+    sizes, levels = np.log(sizes[sizes > 0]), np.log(levels[sizes > 0])
+    return bool((sizes - levels).var() < sizes.var())
 
 
-def spread(values: Array, errors: Array) -> float:
-    largest = float(np.abs(values).max()) or 1.0  # squares of the values themselves could overflow
-    return max(largest * float((values / largest).std()), float(np.median(np.nan_to_num(errors))))
+def _extremes(mean: float, levels: Array, errors: Array) -> tuple[float, ...]:
+    """The lowest and the highest level, each shrunk by the share of their scatter that is noise."""
+    scatter = np.hypot.reduce(levels - mean, initial=0)
+    real = max(0.0, 1 - (np.hypot.reduce(errors, initial=0) / scatter) ** 2) if scatter else 0.0
+    return tuple(float(mean + real * (each - mean)) for each in (levels.min(), levels.max()))

@@ -8,12 +8,13 @@ import numpy as np
 from bayesopt.arrays import Array
 from bayesopt.numerics import numerics
 from tuners.core.goals import Guardrail
-from tuners.core.history import CONTROL, Column, History, Table
+from tuners.core.history import Column, History, Table
 from tuners.errors import TunerError
 from tuners.models.levels import at_level, lifts
-from tuners.models.model import Model
+from tuners.models.posterior import Posterior
+from tuners.models.regression import Regression
+from tuners.models.response import Response
 from tuners.models.results import goal_column
-from tuners.models.surrogate import Surrogate
 
 
 @dataclass(frozen=True)
@@ -22,23 +23,22 @@ class Measure:
 
     history: History
     metric: str | None  # None for a goal that is a weighted sum
-    model: Model
+    response: Response
 
     @classmethod
     def of(cls, history: History, metric: str | None = None) -> Self:
         """By default, the goal."""
-        metric = history.goals.sole if metric is None else metric
-        surrogate = Surrogate.of(history)
-        model = surrogate.goal if metric is None else surrogate.model(metric)
-        if model is None:
+        metric, posterior = metric or history.goals.sole, Posterior.of(history)
+        response = posterior.response(metric) if metric else posterior.has_goal and posterior.goal
+        if not response:
             raise TunerError(f"There is no result for {metric or 'the goal'} yet; tell one first.")
-        return cls(history, metric, model)
+        return cls(history, metric, response)
 
     @classmethod
     def all(cls, history: History) -> list[Self]:
         """The goal, and then each of its and the guardrails' metrics that has readings."""
-        goals, surrogate = history.goals, Surrogate.of(history)
-        others = [name for name in goals.metrics if name != goals.sole and surrogate.model(name)]
+        goals, posterior = history.goals, Posterior.of(history)
+        others = [name for name in goals.metrics if name != goals.sole and posterior.response(name)]
         return [cls.of(history, metric) for metric in (None, *others)]
 
     @property
@@ -52,27 +52,27 @@ class Measure:
 
     @property
     def percent(self) -> bool:
-        level = self.model.level
+        level = self.response.level
         return bool(level and (level.gives_percentages or not self.metric))
 
+    @property
+    def regression(self) -> Regression:
+        """The GP behind it. A bandit's goal has one too, for questions that need a smooth model."""
+        posterior = Posterior.of(self.history)
+        return (self.metric and posterior.regression(self.metric)) or posterior.goal_regression
+
+    @np.errstate(all="ignore")
     def shown(self, values: Array) -> Array:
-        """From the units of the model's warp. Those of a weighted sum are lifts already."""
-        return self.model.lift(values) if self.percent and self.metric else values
+        """From its own units. Those of a weighted sum are lifts already."""
+        level = self.response.level
+        return level.lift(values) if level and self.percent and self.metric else values
 
     def bound(self, rail: Guardrail) -> float:
-        level = self.model.level
-        if rail.relative and level and not self.percent:
-            return level.lifted(rail.bound)
-        return rail.bound if rail.relative else float(self.shown(np.array(rail.bound)))
+        return float(self.shown(np.array(Posterior.of(self.history).bound(rail))))
 
-    @numerics()
     def interval(self, points: Array) -> Array:
-        """The model's estimate and its 90% interval: rows mean, low, high."""
-        values = self.model.interval(points)
-        if self.model.level:
-            is_control = (points == self.history.points([CONTROL])).all(axis=1)
-            values[:, is_control] = self.model.level.mean
-        return self.shown(values)
+        """The estimate and its 90% interval: rows mean, low, high."""
+        return self.shown(self.response.interval(points))
 
     @numerics()
     def readings(self, table: Table) -> Column:

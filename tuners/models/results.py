@@ -1,14 +1,11 @@
 """Questions about the raw results, which need no model."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 import numpy as np
 
 from bayesopt.arrays import Indices
-from bayesopt.gp.kernels import squared_distances
-from tuners.core.history import CONTROL, Column, History, Table
-from tuners.core.readings import pooled
+from tuners.core.history import CONTROL, NO_ROUND, Column, History, Table
 from tuners.models.levels import lifts
 
 
@@ -31,8 +28,8 @@ def _best_row(history: History, with_control: bool) -> int | None:
     shortfall = np.zeros(len(goal))
     for rail in history.goals.guardrails:
         means = (lifts(table, rail.metric) if rail.relative else table.column(rail.metric)).means
-        if np.isfinite(means).any():
-            gaps = np.maximum(0, rail.sign * (rail.bound - means))
+        if not np.isnan(means).all():
+            gaps = np.clip(-rail.slack(means), 0, 1e300)
             # Any breach is worse than no reading, however small beside the largest.
             shortfall += np.nan_to_num(gaps / (np.nanmax(gaps) or 1.0) + (gaps > 0), nan=0.5)
     for row in np.lexsort((-goal, shortfall)).tolist():
@@ -43,35 +40,46 @@ def _best_row(history: History, with_control: bool) -> int | None:
     return None
 
 
-def modelled_table(history: History, count: int) -> Table:
-    """At most about `count` rows, which lose nothing if the results are of a few arms."""
-    table = history.table()
-    if len(table.trials) <= count:
-        return table
-    groups: dict[tuple[int, bool, bytes], list[int]] = {}
-    for row, (round_index, readings) in enumerate(zip(table.rounds, table.readings, strict=True)):
-        key = int(round_index), bool(readings), table.points[row].tobytes()
-        groups.setdefault(key, []).append(row)
-        if len(groups) > count:
-            return table.rows(informative_rows(history, count))
-    pools = [pooled([table.readings[row] for row in rows]) for rows in groups.values()]
-    return replace(table.rows(np.array([rows[-1] for rows in groups.values()])), readings=pools)
+def served(history: History) -> list[int]:
+    """The arms served: the latest trial of each distinct set of parameters that the space allows,
+    other than the control's, unless that trial failed."""
+    return history.cached("served", lambda: _served(history))
 
 
-def informative_rows(history: History, count: int) -> Indices:
-    """The latest rounds; or else the rows nearest the best, and an even sample of the others."""
-    table = history.table()
-    size, best = len(table.trials), best_row(history)
-    if history.rounds or best is None or size <= count:
-        return np.arange(size)[-count:]
-    by_distance = np.argsort(squared_distances(table.points, table.points[[best]])[:, 0])
-    near, far = by_distance[: count // 2], np.sort(by_distance[count // 2 :])
-    sample = far[np.linspace(0, len(far) - 1, count - len(near)).astype(int)]
-    return np.union1d(np.concatenate([near, sample]), np.flatnonzero(table.trials == CONTROL))
+def _served(history: History) -> list[int]:
+    space = history.space
+    latest = {space.key(t.params): t for t in history.trials if t.state in ("done", "failed")}
+    return [
+        trial.id
+        for trial in latest.values()
+        if trial.state == "done"
+        and not space.is_control(trial.params)
+        and space.allows(trial.params)
+    ]
+
+
+def rounds_in_order(history: History) -> list[tuple[int, Indices]]:
+    """Each round's index and its rows of the table, from the earliest round to the latest."""
+    rounds = history.table().rounds
+    rows = np.flatnonzero(rounds != NO_ROUND)
+    rows = rows[np.lexsort((rounds[rows], history.timeline().starts[rounds[rows]]))]
+    groups = np.split(rows, np.flatnonzero(np.diff(rounds[rows])) + 1)
+    return [(int(rounds[group[0]]), group) for group in groups if len(group)]
+
+
+def eased_bound(table: Table, column: Column, bound: float, sign: int) -> float:
+    """Exact readings that sit on the bound hold it, such as no crashes under 'crashes <= 0', but a
+    model would give them even odds. So the bound moves half a step of the metric outwards.
+    """
+    gaps = np.abs(column.means - bound)
+    if not ((gaps == 0) & ~(column.errors > 0) & (table.trials != CONTROL)).any():
+        return bound
+    steps = gaps[np.isfinite(gaps) & (gaps > 0)]
+    return bound - sign * float(steps.min() / 2 if len(steps) else abs(bound) or 1.0)
 
 
 def _weighted_sum(terms: Iterable[tuple[float, Column]]) -> Column:
-    """The errors add as if independent, since no platform reports their covariance."""
+    """No platform reports how its metrics' errors go together, so they add as if fully."""
     weights, columns = zip(*terms, strict=True)
     means, errors, _ = np.moveaxis(np.array(columns), 1, 0) * np.array(weights)[:, None]
-    return Column(means.sum(axis=0), np.hypot.reduce(errors, initial=0), np.nan * means[0])
+    return Column(means.sum(axis=0), np.abs(errors).sum(axis=0), np.nan * means[0])

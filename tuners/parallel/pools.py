@@ -29,7 +29,7 @@ def open_pool(objective: Objective, size: int, timeout: float | None, executor: 
     if executor is None:
         return OwnProcesses(objective, size, timeout)
     if hasattr(executor, "get_executor"):  # a Dask client
-        _require_open(executor)
+        require_open(executor)
         executor = executor.get_executor()
     if isinstance(executor, type) or not hasattr(executor, "submit"):
         raise TunerError(
@@ -229,7 +229,8 @@ class OwnProcesses(Pool):
         return self._hire()
 
 
-def _require_open(client: Any) -> None:
+def require_open(client: Any) -> None:
+    """Refuse a closed Dask client, whose own errors do not name the cause."""
     if getattr(client, "status", None) in ("closing", "closed"):
         raise TunerError("The Dask client is closed. Call optimize while it is open.")
 

@@ -103,7 +103,7 @@ def _entries(panels: Iterable[Axes]) -> dict[str, Any]:
 
 def draw_control(axes: Axes, measure: Measure) -> None:
     """The control's level, as a line across the plot."""
-    if level := measure.model.level:
+    if level := measure.response.level:
         axes.axhline(0 if measure.percent else level.mean, color=GREY, linewidth=0.8, zorder=1)
 
 

@@ -12,9 +12,10 @@ from bayesopt.numerics import numerics
 from bayesopt.region import Region
 from bayesopt.samplers import SAMPLERS
 from tuners.core.history import History
+from tuners.core.readings import Z90
 from tuners.errors import TunerError
 from tuners.methods import EI, UCB, Auto, Thompson, resolve
-from tuners.methods.model_based import ModelBased
+from tuners.methods.model_based import ModelBased, Step
 from tuners.models.measure import Measure
 from tuners.plots.axis import numeric
 from tuners.space import Params
@@ -51,14 +52,14 @@ def decision(study: Study, name: str | None = None, method: Any = None) -> Decis
     chooser = _model_based(study.method if method is None else resolve(method), history)
     memo = history.memo if method is None else {}
     step = chooser.plan(history, memo)
-    if step is None or step.surrogate.goal is None:
+    if step is None:
         raise TunerError(
             "The study is still on its first points, which no model chooses. Tell more results, "
             "or pass a method that needs fewer, such as EI(initial=1) (-m 'ei initial=1')."
         )
     rng = np.random.default_rng(0)
     if method is None:
-        event = Proposal(history, study.method, 1, None).event
+        event = Proposal(history, study.method, 1, None).seated()
         chosen, by_acquisition = space.copy(event.trials[0]), event.memo is not None
     else:
         chosen, by_acquisition = space.decode(chooser.select(step, 1, rng)[0]), True
@@ -71,15 +72,14 @@ def decision(study: Study, name: str | None = None, method: Any = None) -> Decis
     allowed = _inside(step.region, points)
     allowed[x.index(chosen[name])] = True
 
-    model, problem = step.surrogate.goal, step.surrogate.problem
-    measure = Measure(history, history.goals.sole, model)
+    problem, measure = step.problem, Measure.of(history)
     if isinstance(chooser, EI | UCB):
-        draws = draw(model.gp, points, SHOWN_DRAWS, rng)
-        score = _score(chooser, problem.believing(step.pending), points)
+        draws = draw(problem.objective, points, SHOWN_DRAWS, rng)
+        score = _score(chooser, problem.with_pending(step.pending), points)
     else:
         draws, score = _chance_of_best(chooser, problem, points, allowed, rng)
 
-    table = step.surrogate.table
+    table = history.table()
     readings = measure.readings(table).means
     seen = table.points[np.isfinite(readings)]
     observed = [
@@ -94,12 +94,19 @@ def decision(study: Study, name: str | None = None, method: Any = None) -> Decis
         next=chosen,
         by_acquisition=by_acquisition,
         x=np.array(x, dtype=float),
-        interval=measure.interval(points),
-        draws=measure.shown(model.warp.backward(draws[:SHOWN_DRAWS])),
+        interval=measure.shown(_band(step, points)),
+        draws=measure.shown(step.warp.backward(draws[:SHOWN_DRAWS])),
         score=score,
         allowed=allowed,
         observed=np.array(observed),
     )
+
+
+def _band(step: Step, points: Array) -> Array:
+    """The search's own model, since that is what the picture explains: rows mean, low, high."""
+    mean, deviation = step.problem.objective.predict(points)
+    ends = step.warp.backward(mean + Z90 * deviation * np.array([[-1], [1]]))
+    return np.vstack([step.warp.backward(mean), np.sort(ends, axis=0)])
 
 
 def _score(method: ModelBased, problem: Problem, points: Array) -> Array:

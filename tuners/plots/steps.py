@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,12 +15,13 @@ from tuners.benchmarks.functions import Function, function
 from tuners.checking import whole
 from tuners.core.history import Trial
 from tuners.errors import TunerError
+from tuners.files import replacing
 from tuners.methods import resolve
 from tuners.methods.model_based import ModelBased
 from tuners.plots.acquisition import draw_decision, stacked
 from tuners.plots.axis import legend_below
 from tuners.plots.decision import Decision, decision
-from tuners.plots.style import check_suffix, new_figure, writing
+from tuners.plots.style import check_suffix, new_figure
 from tuners.space import Params
 from tuners.space.parameters import Float
 from tuners.study import Study
@@ -112,7 +112,7 @@ def animate_steps(
     walks = _walks(curve, methods, initial, seed)
     figure, writer = new_figure(max(6.4, 3.6 * len(walks)), 4.2), PillowWriter(fps=1)
     frames = list(zip(*(walk.decisions(steps) for walk in walks), strict=True))
-    with writing(path), writer.saving(figure, Path(path), dpi=80):
+    with replacing(path) as draft, writer.saving(figure, draft, dpi=80):
         for frame in frames:
             figure.clear()
             _grid(walks[0], frame, len(walks), figure)

@@ -11,7 +11,6 @@ from matplotlib.figure import Figure
 
 from tuners.errors import TunerError
 from tuners.files import replacing
-from tuners.files import writing as writing
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart, less its pale yellow.
 BLUE = "#0072B2"

@@ -8,11 +8,12 @@ from markupsafe import Markup
 
 from tuners import analysis, plots
 from tuners.advice import allocation
-from tuners.advice.incumbent import SAFE
+from tuners.advice.frontier import SAFE
 from tuners.advice.wording import Listing, counted, estimate, estimate_in_full
-from tuners.analysis.arms import BREAKS, is_exact
+from tuners.analysis.arms import BREAKS
 from tuners.analysis.effects import recommended
 from tuners.errors import TunerError
+from tuners.models.kind import has_listed_arms
 from tuners.models.measure import Measure
 from tuners.plots.insight import draw_effect, leading_effects
 from tuners.report.pictures import Picture, panel, picture
@@ -37,7 +38,7 @@ class Section(NamedTuple):
 
 def builders(study: Study) -> list[Callable[[Study], Section | None]]:
     """A bandit learns each arm on its own, so it has no effects to draw and no GP to check."""
-    if study.history.noisy and allocation.is_bandit(study.history):
+    if study.history.noisy and has_listed_arms(study.history):
         return [traffic, progress, cost, arms, trade_offs]
     return [progress, cost, arms, effects, trade_offs, model_check]
 
@@ -48,7 +49,7 @@ def progress(study: Study) -> Section | None:
         return None
     best = (
         "The line is the best reading so far"
-        if is_exact(study.history)
+        if not study.history.noisy
         else "The line and its 90% band are today's estimate for the best arm tried up to then"
     )
     within = ", among those likely to hold the guardrails" * bool(study.history.goals.guardrails)
@@ -93,7 +94,7 @@ def arms(study: Study) -> Section | None:
     with suppress(TunerError):
         measures = Measure.all(history)[:MOST_MEASURES]
         best = recommended(study)
-    modelled = bool(measures) and not is_exact(history)
+    modelled = bool(measures) and history.noisy
     header = ["trial", "status", *(measure.name for measure in measures)]
     header += ["measured", "readings"] * modelled
     names = list(flatten(history.space.decode([0.5] * history.space.dims)))
@@ -101,7 +102,10 @@ def arms(study: Study) -> Section | None:
     shown = found[: min(MOST_ARMS, MOST_CELLS // (len(header) + len(names)))]
     rows = []
     for arm in shown:
-        row: list[Any] = [_trial_ids(arm), _status(arm, arm.params == best)]
+        row: list[Any] = [
+            _trial_ids(arm),
+            _status(arm, arm.params == best, history.definition.safety),
+        ]
         for measure in measures:
             interval = arm.estimates.get(measure.name)
             row.append(estimate_in_full(interval, measure.percent) if interval else "")
@@ -116,7 +120,7 @@ def arms(study: Study) -> Section | None:
             " Estimates and their 90% intervals are the model's, which also learns from the other "
             "arms. The measured goal is the arm's own average, in which luck plays a larger part."
         )
-    if any(arm.safety < SAFE for arm in shown):
+    if any(arm.safety < history.definition.safety for arm in shown):
         text += " An arm in breach probably breaks a guardrail; one in doubt may."
     if len(shown) < len(found):
         text += f" The first {len(shown):,} are shown; tuners export writes them all."
@@ -199,12 +203,12 @@ def _trial_ids(arm: analysis.Arm) -> str:
     return ", ".join(ids if len(ids) < 5 else [*ids[:2], "…", ids[-1]]) or "control"
 
 
-def _status(arm: analysis.Arm, is_recommended: bool) -> str:
+def _status(arm: analysis.Arm, is_recommended: bool, safety: float) -> str:
     if is_recommended:
         return Markup("<b>recommended</b>")
     if not arm.trials:
         return ""
     if arm.readings:
-        return "" if arm.safety >= SAFE else "in doubt" if arm.safety >= BREAKS else "breach"
+        return "" if arm.safety >= safety else "in doubt" if arm.safety >= BREAKS else "breach"
     trial = arm.trials[-1]
     return f"failed: {trial.note:.200}" if trial.state == "failed" else trial.state

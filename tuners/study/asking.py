@@ -2,14 +2,16 @@
 
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
+from msgspec.structs import replace
 
 from bayesopt.region import reflected
-from tuners.advice.verdict import winner
-from tuners.core.events import Ask, Event, Held
+from tuners.advice.proof import candidates
+from tuners.advice.seating import Seat, held_seats
+from tuners.core.events import Ask, Event
 from tuners.core.history import History, check_room
 from tuners.errors import TunerError
 from tuners.methods import Method
@@ -44,15 +46,16 @@ class Proposal:
             )
         if split is not None:
             event.split = definition.check_split(split)
-        again = _back_the_winner(history, event) if history.rounds else []
-        wanted = count - len(again)
+        self.seats = held_seats(history, count, label) if history.rounds else {}
+        event.held = tuple(candidates(history)) if history.rounds else ()
+        wanted = count - len(self.seats)
         if wanted <= len(history.spare):
             points, event.taken = list(islice(history.spare, wanted)), wanted
         else:
-            points = _propose(history, method, wanted, event, again)
-        event.trials = [*again, *map(history.space.decode, points)]
+            points = _propose(history, method, wanted, event)
+        event.trials = [*map(history.space.decode, points)]
         if history.space.size < math.inf and not _repeats(method):
-            _replace_repeats(history, self.event, len(again))
+            _replace_repeats(history, event, self._held())
 
     def commit(self, history: History) -> list[Event]:
         """The event, unless another ask came first."""
@@ -64,32 +67,38 @@ class Proposal:
         if asked or history.definition is not self.definition:
             return []
         if history.asks != self.asks and not _repeats(self.method):
-            _keep_apart(history, self.event, self.known)
+            _keep_apart(history, self.event, self.known, self._held())
         return self._accept(history)
 
+    def seated(self) -> Ask:
+        """The event, with the search's trials filled in around the buckets that are held."""
+        if not self.seats:
+            return self.event
+        count = len(self.seats) + len(self.event.trials)
+        free = [place for place in range(count) if place not in self.seats]
+        searched = (Seat(params, "search") for params in self.event.trials)
+        seats = [self.seats.get(place) or next(searched) for place in range(count)]
+        return replace(
+            self.event,
+            trials=[seat.params for seat in seats],
+            roles=tuple(seat.role for seat in seats),
+            notes=tuple((free[index], note) for index, note in self.event.notes),
+        )
+
+    def _held(self) -> list[Params]:
+        return [seat.params for seat in self.seats.values()]
+
     def _accept(self, history: History) -> list[Event]:
-        first = len(history.trials) + 1
-        self.ids = range(first, first + len(self.event.trials))
-        return [self.event]
-
-
-def _back_the_winner(history: History, event: Ask) -> list[Params]:
-    """Note who is winning; and give its parameters, if they have yet to be served."""
-    best = winner(history)
-    event.held = tuple(history.held)
-    if best is None:
-        return []
-    same = [held for held in history.held if held.params == best.params]
-    event.held = tuple(same) or (Held(best.params, len(history.rounds)),)
-    running = any(trial.params == best.params for trial in history.pending.values())
-    return [] if best.trial or running else [best.params]
+        first, event = len(history.trials) + 1, self.seated()
+        self.ids = range(first, first + len(event.trials))
+        return [event]
 
 
 def _repeats(method: Method) -> bool:
     return getattr(method, "repeats", False)
 
 
-def _keep_apart(history: History, event: Ask, known: int) -> None:
+def _keep_apart(history: History, event: Ask, known: int, held: list[Params]) -> None:
     space, rng = history.space, _generator(history)
     others = history.points(range(known + 1, len(history.trials) + 1))
     for index, params in enumerate(event.trials):
@@ -98,7 +107,7 @@ def _keep_apart(history: History, event: Ask, known: int) -> None:
             point += 2 * APART * rng.normal(size=space.dims)
             event.trials[index] = space.decode(reflected(point))
     if space.size < math.inf:
-        _replace_repeats(history, event, 0)
+        _replace_repeats(history, event, held)
 
 
 def untried(history: History, method: Method) -> float:
@@ -116,9 +125,7 @@ def _generator(history: History) -> np.random.Generator:
     return np.random.default_rng([history.definition.seed, len(history.trials)])
 
 
-def _propose(
-    history: History, method: Method, count: int, event: Ask, again: Sequence[Params]
-) -> list[list[float]]:
+def _propose(history: History, method: Method, count: int, event: Ask) -> list[list[float]]:
     rng, dims = _generator(history), history.space.dims
     if not dims:
         return [[] for _ in range(count)]
@@ -136,20 +143,20 @@ def _propose(
     except (np.linalg.LinAlgError, FloatingPointError) as error:
         points, memo = rng.random((count, dims)), {}
         note = f"chosen at random, because the method failed: {error}"
-        event.notes = tuple((len(again) + index, note) for index in range(count))
+        event.notes = tuple((index, note) for index in range(count))
     rows: list[list[float]] = points.tolist()
     event.memo, event.spare = memo, rows[count:]
     return rows[:count]
 
 
-def _replace_repeats(history: History, event: Ask, start: int) -> None:
+def _replace_repeats(history: History, event: Ask, held: list[Params]) -> None:
     """In a finite space, swap each repeat that would teach nothing for the nearest new point."""
     space, trials = history.space, event.trials
-    running = [*trials[:start], *(trial.params for trial in history.pending.values())]
+    running = [*held, *(trial.params for trial in history.pending.values())]
     running += [space.control] if space.control else []
     tried = {} if history.noisy else history.tried()
     claimed = {space.key(params) for params in running if space.allows(params)} - tried.keys()
-    for index in range(start, len(trials)):
+    for index in range(len(trials)):
         if len(tried) + len(claimed) >= space.size:
             note = "a repeat: every point of the space has been tried or is running"
             event.notes += ((index, note),)

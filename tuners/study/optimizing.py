@@ -64,6 +64,9 @@ def _places(executor: Any) -> int:
     if executor is None:
         return 1
     if hasattr(executor, "nthreads"):  # a Dask client
+        from tuners.parallel.pools import require_open
+
+        require_open(executor)
         places = sum(executor.nthreads().values())
     else:
         places = getattr(executor, "_max_workers", 0)

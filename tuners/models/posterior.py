@@ -1,0 +1,205 @@
+"""The one posterior. Every number that a user sees comes from here, whichever method searched."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy.special import expit
+
+from bayesopt.acquisition import Constraint, Problem
+from bayesopt.arrays import Array, Mask
+from bayesopt.distances import find
+from bayesopt.gp import Data
+from bayesopt.numerics import numerics
+from tuners.core.goals import Guardrail
+from tuners.core.history import Column, History
+from tuners.errors import TunerError, unknown
+from tuners.models import failures
+from tuners.models.bandit import ArmResponse
+from tuners.models.evidence import MOST_ROWS, Evidence
+from tuners.models.kind import Kind, has_listed_arms, kind
+from tuners.models.levels import at_level
+from tuners.models.priors import prior
+from tuners.models.regression import Regression, chance_of, margin_for
+from tuners.models.response import Response
+from tuners.models.results import eased_bound, goal_column
+
+PRIOR_LOG_ODDS = 1.0  # that the parameters move the goal at all
+SHORTFALL_PRICE = 4.0  # in typical differences of the goal, for one of a guardrail's metric
+
+
+class Posterior:
+    """A model of the goal and of each metric, each fitted when first needed.
+
+    It depends on the standing results alone, and not on the order of any calls.
+    """
+
+    def __init__(self, history: History, back: int = 0) -> None:
+        """With `back`, as it was before that many of each metric's latest rounds."""
+        self.back = back
+        self.history, self.goals, self.kind = history, history.goals, kind(history)
+        self._regressions: dict[str, Regression | None] = {}
+        self._bounds: dict[Guardrail, float] = {}
+
+    @classmethod
+    def of(cls, history: History) -> Self:
+        return history.cached("posterior", lambda: cls(history))
+
+    @cached_property
+    def goal(self) -> Response:
+        """The goal's metric; or its weighted sum, which with a control is a sum of lifts."""
+        return ArmResponse(self.history) if self.kind is Kind.BANDIT else self.goal_regression
+
+    @property
+    def has_goal(self) -> bool:
+        return self._goal_regression is not None
+
+    @property
+    def goal_regression(self) -> Regression:
+        if self._goal_regression is None:
+            raise TunerError(f"There is no result for the goal ({self.goals}) yet; tell one first.")
+        return self._goal_regression
+
+    def column(self, metric: str) -> Column:
+        """The readings behind a metric's model."""
+        table = self.history.table()
+        return self._earlier(self.history.cached(("column", metric), lambda: table.column(metric)))
+
+    def response(self, metric: str) -> Response | None:
+        """None while the metric has no readings."""
+        if metric == self.goals.sole and self.kind is Kind.BANDIT:
+            return self.goal if metric in self.history.metrics else None
+        return self.regression(metric)
+
+    def regression(self, metric: str) -> Regression | None:
+        if metric not in self.history.metrics and metric not in self.goals.metrics:
+            raise unknown("metric", metric, {*self.goals.metrics, *self.history.metrics})
+        if metric not in self._regressions:
+            column, sign = self.column(metric), self.goals.direction(metric)
+            self._regressions[metric] = self._fit(column, sign, {metric: sign})
+        return self._regressions[metric]
+
+    @numerics()
+    def chance_better(self, points: Array) -> Array:
+        """That the goal beats the control's: that the parameters move it at all, and for the good.
+
+        A model fitted to pure noise still has a highest point, and would call it a win.
+        """
+        goal = self.goal_regression
+        assert goal.level
+        chance = chance_of(goal.margin(points, goal.level.mean, int(np.sign(goal.warp.scale))))
+        return np.where(self.is_control(points), 0.0, self.chance_of_any_effect * chance)
+
+    @property
+    def chance_of_any_effect(self) -> float:
+        return float(expit(self.goal_regression.log_odds_of_an_effect + PRIOR_LOG_ODDS))
+
+    def chance_of_holding(self, rail: Guardrail, points: Array) -> Array:
+        """NaN while its metric has no readings."""
+        return chance_of(self.margin(rail, points))
+
+    @numerics()
+    def margin(self, rail: Guardrail, points: Array) -> Array:
+        """By how many standard deviations a guardrail holds; NaN with no readings."""
+        model, margin = self.regression(rail.metric), np.full(len(points), np.nan)
+        if model:
+            margin = model.margin(points, self.bound(rail), rail.sign)
+        if model and has_listed_arms(self.history):  # no arm passes on its neighbours' readings
+            read = self.history.table().points[~np.isnan(self.column(rail.metric).means)]
+            margin = np.where(find(points, read) < 0, np.minimum(margin, 0), margin)
+        if rail.relative:  # the control has no lift over itself
+            margin[self.is_control(points)] = np.inf if rail.allows(0.0) else -np.inf
+        return margin
+
+    def safety(self, points: Array) -> Array:
+        """The least chance of holding, over the guardrails that have readings."""
+        chances = [self.chance_of_holding(rail, points) for rail in self.goals.guardrails]
+        return np.asarray(np.fmin.reduce([np.ones(len(points)), *chances]))
+
+    @numerics()
+    def guarded_merit(self, points: Array, safety: float) -> Array:
+        """The goal's merit, less a price on each guardrail that is less likely than `safety`."""
+        merit, needed = self.goal.merit(points), margin_for(safety)
+        for rail in self.goals.guardrails:
+            if model := self.regression(rail.metric):
+                merit = merit - SHORTFALL_PRICE * model.shortfall(
+                    points, self.bound(rail), rail.sign, needed
+                )
+        return merit
+
+    @numerics()
+    def bound(self, rail: Guardrail) -> float:
+        """What the guardrail's metric must reach on an average day, in its own units. An absolute
+        bound is tighter here than as written, since it must hold on the busiest day too."""
+        if rail not in self._bounds:
+            model, table = self.regression(rail.metric), self.history.table()
+            assert model
+            level, column = model.level, table.column(rail.metric)
+            if level:
+                column = at_level(table, rail.metric)[1]
+                relative = level.lifted(rail.bound)
+                bound = relative if rail.relative else level.on_every_day(rail.bound, rail.sign)
+            else:
+                bound = rail.bound - rail.sign * min(0, (rail.sign * model.day_levels()).min())
+            self._bounds[rail] = eased_bound(table, column, bound, rail.sign)
+        return self._bounds[rail]
+
+    def is_control(self, points: Array) -> Mask:
+        return find(points, self._anchor.points[-1:]) >= 0
+
+    @cached_property
+    def success(self) -> Constraint | None:
+        """Away from failures, and from arms whose goal fell off a cliff."""
+        table, goal = self.history.table(), self.goal_regression
+        ruined = goal.gp.data.points[goal.gp.data.values < -goal.warp.edge]
+        failed = failures.failed_rows(self.history, table) | (find(table.points, ruined) >= 0)
+        return failures.success(table.points[-MOST_ROWS:], failed[-MOST_ROWS:])
+
+    @cached_property
+    @numerics()
+    def problem(self) -> Problem:
+        """The goal under the guardrails that have readings, as a search needs them."""
+        constraints = [
+            model.constraint(self.bound(rail), rail.sign)
+            for rail in self.goals.guardrails
+            if (model := self.regression(rail.metric))
+        ]
+        return Problem(self.goal_regression.gp, [*constraints, *filter(None, [self.success])])
+
+    @cached_property
+    @numerics()
+    def _goal_regression(self) -> Regression | None:
+        if self.goals.sole:
+            return self.regression(self.goals.sole)
+        return self._fit(
+            self._earlier(goal_column(self.history, self.history.table())), 1, self.goals.weights
+        )
+
+    def _earlier(self, column: Column) -> Column:
+        if not self.back:
+            return column
+        starts = np.append(self.history.timeline().starts, -np.inf)[self.history.table().rounds]
+        end = np.unique(starts[~np.isnan(column.means)])[-self.back :].min(initial=np.inf)
+        rows = np.flatnonzero(starts < end)
+        return column.rows(rows).placed(rows, len(starts))
+
+    @cached_property
+    def _anchor(self) -> Data:
+        """Each control's difference from itself, which is exactly 0. The present one is last."""
+        space = self.history.space
+        points = [space.encode(control) for control in self.history.controls if control]
+        launch = np.arange(len(points), dtype=float)[::-1]
+        return Data.of(np.reshape(points, (len(points), space.dims)), 0 * launch, 0, launch=launch)
+
+    @numerics()
+    def _fit(self, column: Column, sign: int, weights: Mapping[str, float]) -> Regression | None:
+        """`weights` say which sum of metrics the column is, signed so that more is better."""
+        guarded = weights.keys() <= {rail.metric for rail in self.goals.guardrails}
+        evidence = Evidence.of(self.history, column, sign, exact=guarded)
+        if evidence is None:
+            return None
+        half_life = self.history.definition.method.get("half_life")
+        if half_life and not guarded:  # a breach is never forgotten
+            evidence = evidence.faded(half_life)
+        return Regression.of(evidence, prior(self.history, evidence, weights), self._anchor)
