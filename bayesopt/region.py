@@ -41,9 +41,9 @@ class Region:
         low, high = np.maximum(self.low, centre - reach), np.minimum(self.high, centre + reach)
         return replace(self, low=low, high=high, centre=centre)
 
-    def tilted(self, centre: Array, radius: float, tilt: Array) -> Self:
+    def tilted(self, centre: Array, radius: Array | float, tilt: Array) -> Self:
         """A box of this radius on each ordered coordinate, sheared about its centre."""
-        low, high = np.where(self.ordered, centre + np.array([[-radius], [radius]]), [[0], [1]])
+        low, high = np.where(self.ordered, [centre - radius, centre + radius], [[0], [1]])
         return replace(self, low=low, high=high, centre=centre, tilt=tilt)
 
     def place(self, boxed: Array) -> Array:

@@ -13,6 +13,8 @@ This is a deterministic proxy of the paper's method, which minimises the ratio o
 of two points and measures information about the best point itself. Its regret bounds do not apply.
 """
 
+import math
+
 import numpy as np
 from numpy.random import Generator
 
@@ -20,11 +22,12 @@ from bayesopt.acquisition.scores import Problem
 from bayesopt.acquisition.thompson import draw_worlds
 from bayesopt.arrays import Array, Indices
 from bayesopt.gp import GP
-from bayesopt.maximize import crowding
+from bayesopt.maximize import BELIEVED, crowding
 from bayesopt.numerics import numerics
 from bayesopt.region import Region
 
 DRAWS = 64
+MOST_AT_ONCE = 64
 SHORTFALL_PRICE = 4.0  # in units of the objective, per unit by which a constraint is broken
 POWER = 1.5  # the paper's 2 weighs only the traffic; less also pays for the final choice
 
@@ -49,7 +52,20 @@ class _Uncertainty:
 def directed_batch(
     problem: Problem, region: Region, candidates: Array, count: int, pending: Array, rng: Generator
 ) -> Array:
-    points = np.vstack([candidates, pending])
+    """`count` of the candidates. A large batch is chosen in parts, each from its own share of them,
+    since the covariance over all at once would make the cost cubic."""
+    taken, parts = pending, math.ceil(count / MOST_AT_ONCE)
+    for part in range(parts):
+        wanted = len(range(part, count, parts))
+        chosen = _choose(problem, region, candidates[part::parts], wanted, taken, rng)
+        taken = np.vstack([taken, chosen])
+    return taken[len(pending) :]
+
+
+def _choose(
+    problem: Problem, region: Region, candidates: Array, count: int, pending: Array, rng: Generator
+) -> Array:
+    points = np.vstack([candidates, pending[-BELIEVED:]])
     objective, shortfall = draw_worlds(problem, points, DRAWS, rng)
     reward = objective - SHORTFALL_PRICE * shortfall
     best = reward.argmax(axis=1)

@@ -122,6 +122,15 @@ def test_a_bad_constraint_is_refused_by_name(constraints, message):
         Space(UNIT | others | {"deep": Int(0, 3, when={"n": 3})}, None, constraints)
 
 
+def test_a_constraint_applies_only_where_all_that_it_names_are_active():
+    space = {"k": Choice(["p", "q"]), "a": Int(0, 3)}
+    space |= {"b": Int(0, 1, when={"k": "p"}), "c": Int(2, 3, when={"k": "q"})}
+    study = study_of("random", space, constraints=["a <= b", "a >= c"])
+    assert study.optimize(lambda params: params["a"], 50) and study.exhausted
+    found = sorted(tuple(trial.params.values()) for trial in study.trials)
+    assert found == [("p", 0, 0), ("p", 0, 1), ("p", 1, 1), ("q", 2, 2), ("q", 3, 2), ("q", 3, 3)]
+
+
 def test_nothing_that_breaks_a_constraint_is_served():
     breaking, limit = {"x": 0.9, "y": 0.5}, ["x <= y"]
     with pytest.raises(TunerError, match="control breaks the constraint 'x <= y'"):

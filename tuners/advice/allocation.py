@@ -1,6 +1,7 @@
 """Traffic shares by Thompson sampling: each arm gets about its chance of being the best."""
 
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -16,9 +17,10 @@ from tuners.models.bandit import MOST_ARMS, ArmResponse, Arms, draws_for, every_
 from tuners.models.kind import has_listed_arms
 from tuners.models.measure import Measure
 from tuners.models.posterior import Posterior
+from tuners.models.reach import Reach
 from tuners.models.regression import BREACH
 from tuners.models.results import served
-from tuners.space import Params, flatten
+from tuners.space import Params, tabulate
 
 
 @dataclass(frozen=True)
@@ -75,17 +77,19 @@ def best_arm(history: History) -> Standing:
 
 def listing(arms: list[Standing]) -> tuple[Listing, str]:
     """The largest share first, and a sentence that explains the loss."""
-    header = [*flatten(arms[0].params), "share", "chance best", "expected loss", "chance safe", ""]
+    arms = sorted(arms, key=lambda arm: -arm.share)
+    names, cells = tabulate(arm.params for arm in arms)
+    header = [*names, "share", "chance best", "expected loss", "chance safe", ""]
     rows = [
         [
-            *flatten(arm.params).values(),
+            *params,
             f"{arm.share:.1%}",
             f"{arm.chance_best:.1%}",
             "-" if arm.chance_safe < BREACH else f"{arm.expected_loss:.2g}",
             f"{arm.chance_safe:.1%}",
             "control" if arm.is_control else "unsafe" if arm.chance_safe < BREACH else "",
         ]
-        for arm in sorted(arms, key=lambda arm: -arm.share)
+        for arm, params in zip(arms, cells, strict=True)
     ]
     unit = "percent of control" if any(arm.is_control for arm in arms) else "the goal's own units"
     note = f"Expected loss is what settling on that arm now would cost, in {unit}."
@@ -107,7 +111,9 @@ def _shares(chance_best: Array, serving: Array, floor: float | None) -> Array:
 def _arms(history: History) -> list[Params]:
     """Every point of a list of arms; or else the control and the arms served so far."""
     if has_listed_arms(history):
-        return every_point(history.space)
+        listed = every_point(history.space)
+        near = Reach.of(history).holds(np.array([*map(history.space.encode, listed)]))
+        return list(compress(listed, near))
     Measure.of(history)  # it says so if the goal has no result
     arms = [history.params(i) for i in [CONTROL] * bool(history.space.control) + served(history)]
     if not 0 < len(arms) <= MOST_ARMS:
@@ -121,5 +127,6 @@ def _arms(history: History) -> list[Params]:
 def _chance_of_working(history: History, params: list[Params]) -> Array:
     """A served arm whose latest trial failed is no arm; one of a list gets further chances."""
     if has_listed_arms(history):
-        return Arms.of(history, history.definition.method.get("half_life")).chance_of_working()
+        arms = Arms.of(history, history.definition.method.get("half_life"))
+        return arms.chance_of_working()[[arms.index[history.space.key(each)] for each in params]]
     return np.ones(len(params))

@@ -19,7 +19,7 @@ from tuners.models.measure import Measure
 from tuners.models.posterior import Posterior
 from tuners.models.regions import whole_region
 from tuners.models.results import served
-from tuners.space import Params, flatten
+from tuners.space import Params, tabulate
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -60,28 +60,26 @@ class Frontier:
         import pandas as pd
 
         names = [name + end for name in (self.goal, self.metric) for end in ("", "_low", "_high")]
-        rows = [[*p.goal, *p.metric, p.trial, *flatten(p.params).values()] for p in self]
-        return pd.DataFrame(rows, columns=[*names, "trial", *self._parameter_names])
+        parameters, cells = tabulate((point.params for point in self), blank=None)
+        rows = [[*p.goal, *p.metric, p.trial, *x] for p, x in zip(self, cells, strict=True)]
+        return pd.DataFrame(rows, columns=[*names, "trial", *parameters])
 
     def listing(self) -> wording.Listing:
+        parameters, cells = tabulate(point.params for point in self)
         rows = [
             [
                 *map(wording.estimate_in_full, (point.goal, point.metric), self.in_percent),
                 {None: "not yet", CONTROL: "control"}.get(point.trial, f"trial {point.trial}"),
-                *flatten(point.params).values(),
+                *params,
             ]
-            for point in self
+            for point, params in zip(self, cells, strict=True)
         ]
-        return wording.Listing([self.goal, self.metric, "tried", *self._parameter_names], rows)
+        return wording.Listing([self.goal, self.metric, "tried", *parameters], rows)
 
     def _repr_html_(self) -> str:
         from tuners.advice.notebook import block
 
         return str(block([self.listing()]))
-
-    @property
-    def _parameter_names(self) -> list[str]:
-        return list(flatten(self.points[0].params)) if self.points else []
 
 
 @numerics()

@@ -24,16 +24,18 @@ class Listing(NamedTuple):
 def parameter_listing(sides: Mapping[str, Params | None]) -> Listing:
     """Sets of parameters side by side, under their titles."""
     columns = {title: flatten(params) for title, params in sides.items() if params}
-    names = next(iter(columns.values()))
+    names = {name: None for side in columns.values() for name in side}
     rows = [[name, *(side.get(name, "") for side in columns.values())] for name in names]
     return Listing(["parameter", *columns], rows)
 
 
 def space_listing(space: Space) -> Listing:
-    rows = [[name, _range(parameter)] for name, parameter in space.parameters.items()]
+    rows = [[name, _range(each) + _rules(each)] for name, each in space.parameters.items()]
+    rows += [["(constraint)", constraint] for constraint in space.constraints]
     if not space.control:
         return Listing(["parameter", "range"], rows)
-    return Listing(["parameter", "range", "control"], [[*r, space.control[r[0]]] for r in rows])
+    controlled = [[*row, space.control.get(row[0], "")] for row in rows]
+    return Listing(["parameter", "range", "control"], controlled)
 
 
 def metric_listing(prediction: "Prediction", goals: Goals | None = None) -> Listing:
@@ -116,6 +118,13 @@ def tally(history: History) -> str:
         text += f" ({', '.join(f'{count:,} {state}' for state, count in states.items())})"
     rounds = history.rounds_read()
     return f"{text} in {counted(rounds, 'round')}" if rounds else text
+
+
+def _rules(parameter: Parameter) -> str:
+    if most := getattr(parameter, "max_step", None):
+        return f", moving by at most {most:.12g} at a time"
+    needs = [f"{n} is {' or '.join(map(str, x))}" for n, x in (parameter.when or {}).items()]
+    return f", only if {' and '.join(needs)}" if needs else ""
 
 
 def _range(parameter: Parameter) -> str:

@@ -12,7 +12,7 @@ from tuners.analysis.arms import BREAKS
 from tuners.core.history import History
 from tuners.models.measure import Measure
 from tuners.models.posterior import Posterior
-from tuners.models.regions import whole_region
+from tuners.models.results import served
 from tuners.space import Params, flatten
 from tuners.space.axes import ChoiceAxis, SimplexAxis
 from tuners.study import Study
@@ -60,13 +60,16 @@ def recommended(study: Study) -> Params:
 
 def _effects(history: History, metric: str | None, held: Params) -> list[Effect]:
     space, measure = history.space, Measure.of(history, metric)
-    found = []
-    for parameter in space.axes:
-        for name, settings in _sweeps(history, parameter, held[parameter]):
-            points = np.tile(space.encode(held), (len(settings), 1))
-            points[:, space.columns[parameter]] = [
-                space.axes[parameter].encode(s) for s in settings
-            ]
+    found, known = [], _best_values(history) | held
+    for parameter in (name for name in space.axes if name in known):
+        # A parameter that is inactive where the others are held is shown within its own branch.
+        base = space.conditions.activating({parameter: known[parameter]}, space.central | known)
+        for name, swept in _sweeps(history, parameter, base[parameter]):
+            lines = [space.conditions.active(base | {parameter: setting}) for setting in swept]
+            lines = [each for each in lines if not (space.limits and space.limits.broken(each))]
+            if not lines:
+                continue
+            points, settings = np.array([*map(space.encode, lines)]), [x[parameter] for x in lines]
             values = [flatten({parameter: setting})[name] for setting in settings]
             clear = _differs(*measure.regression.gp.joint(points))
             breaks = (
@@ -74,6 +77,14 @@ def _effects(history: History, metric: str | None, held: Params) -> list[Effect]
             )  # not where it is on the very edge
             found.append(Effect(parameter, name, values, measure.interval(points), breaks, clear))
     return found
+
+
+def _best_values(history: History) -> Params:
+    """Each conditional parameter's value in the best trial in which it was active."""
+    if not (history.space.conditions.needs and (ids := served(history))):
+        return {}
+    merits = Posterior.of(history).goal.moments(history.points(ids))[0]
+    return {n: x for i in np.argsort(merits) for n, x in history.params(ids[i]).items()}
 
 
 @numerics()
@@ -87,14 +98,14 @@ def importance(study: Study, metric: str | None = None) -> dict[str, Importance]
     history = study.history
     gp, rng = Measure.of(history, metric).regression.gp, np.random.default_rng(0)
     low, high = _tried_box(history)
-    snap = whole_region(history).snap
+    snap = history.space.snap
     first, second = (snap(rng.uniform(low, high, (SAMPLES, len(low)))) for _ in range(2))
     before, totals = gp.mean(first), {}
     for name, columns in history.space.columns.items():
         if columns.stop > columns.start:
             mixed = first.copy()
             mixed[:, columns] = second[:, columns]
-            totals[name] = float(np.mean((gp.mean(mixed) - before) ** 2))
+            totals[name] = float(np.mean((gp.mean(snap(mixed)) - before) ** 2))
     clear = {effect.parameter for effect in effects(study, metric) if effect.clear}
     whole = sum(totals.values()) or 1.0
     ranked = sorted(totals, key=lambda name: -totals[name])
@@ -114,7 +125,10 @@ def _sweeps(history: History, parameter: str, held: Any) -> Iterator[tuple[str, 
     if not (high > low).any():
         return
     if isinstance(axis, ChoiceAxis):
-        yield parameter, [choice for choice, top in zip(axis.choices, high, strict=True) if top]
+        yield (
+            parameter,
+            [choice for choice, top in zip(axis.choices, high, strict=True) if top == 1],
+        )
     elif isinstance(axis, SimplexAxis):
         for index, share in enumerate(axis.names):
             yield f"{parameter}.{share}", _along_share(axis, held, index, low[index], high[index])

@@ -1,10 +1,13 @@
 """The points that a GP method tries before it has a model."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.random import Generator
 
 from bayesopt.arrays import Array
 from tuners.core.history import History
+from tuners.models.reach import Reach
 from tuners.models.regions import weights_region, whole_region
 
 FIRST_SPREAD = 0.11  # of the first buckets around the control, per coordinate
@@ -17,10 +20,13 @@ def first_points(history: History, count: int, design_size: int, rng: Generator)
         if len(taken) > design_size and not history.pending:  # all flat or failed: look further
             return region.spread_out(count, taken, rng)
         # A whole design at once, so that buckets asked for one by one are balanced too.
-        near = weights_region(history, region.centre, 1.0)
-        points = near.orthogonal(count if count > 2 else 8, FIRST_SPREAD, rng)
-        towards = _offline_best(history) - region.centre
-        return region.snap(points + np.linspace(1, 0, len(points))[:, None] * towards)
+        centre, shrunk = region.centre, Reach.of(history).shrunk
+        near = replace(weights_region(history, centre, 1.0), snap=history.space.snap)
+        steps = shrunk(near.orthogonal(count if count > 2 else 8, FIRST_SPREAD, rng) - centre)
+        towards = shrunk(_offline_best(history)[None] - centre)
+        return region.snap(
+            centre + shrunk(steps + np.linspace(1, 0, len(steps))[:, None] * towards)
+        )
     if len(taken):
         return region.spread_out(count, taken, rng)
     design = region.latin_hypercube(max(count, design_size) - 1, rng)

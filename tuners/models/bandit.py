@@ -2,8 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from itertools import product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -19,7 +18,6 @@ from tuners.core.readings import Rate, Reading
 from tuners.errors import TunerError
 from tuners.models.response import Response
 from tuners.space import Params, Space
-from tuners.space.axes import Axis, ChoiceAxis, RangeAxis
 
 MOST_ARMS = 2000
 SUMS = len(bandits.Sums._fields)
@@ -257,18 +255,7 @@ def every_point(space: Space) -> list[Params]:
             f"A bandit takes at most {MOST_ARMS:,} arms, and this space {size}. List the arms "
             "in a Choice, give each Float a step, or use method='thompson'."
         )
-    options = [
-        axis.choices if isinstance(axis, ChoiceAxis) else _steps(axis)
-        for axis in space.axes.values()
-    ]
-    points = [dict(zip(space.axes, values, strict=True)) for values in product(*options)]
+    points = list(space.every())
     if space.control and not space.allows(space.control):
         points.append(space.control)
     return points
-
-
-def _steps(axis: Axis) -> list[Any]:
-    lowest = axis.decode([0.0], 0)
-    if not isinstance(axis, RangeAxis) or not axis.step:
-        return [lowest]
-    return [axis.decode(axis.encode(lowest + n * axis.step), 0) for n in range(int(axis.size))]

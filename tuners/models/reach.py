@@ -67,6 +67,23 @@ class Reach:
         longest = [1 + 1e-9 if axis.step else (1 + SHORT) / 2 for axis in self._axes.values()]
         return np.asarray(self._distances(points, np.array(longest)).min(axis=1) <= 1)
 
+    def widths(self, point: Array) -> Array:
+        """The sides of the box nearest to a point; infinite along what `max_step` leaves free."""
+        widths = np.full(len(point), np.inf)
+        if self.columns:
+            widths[self.columns] = (self.high - self.low)[self._distances(point[None]).argmin()]
+        return widths
+
+    def shrunk(self, steps: Array) -> Array:
+        """Steps from the control, scaled down to fit its box. Clipping would make them alike."""
+        steps, columns = steps.copy(), self.columns
+        if columns:
+            limited, centre = steps[:, columns], self._arms[0, columns]
+            room = np.where(limited > 0, self.high[0] - centre, centre - self.low[0]).clip(0)
+            longest = np.where(limited > 0, limited.max(axis=0), -limited.min(axis=0))
+            steps[:, columns] *= np.minimum(1, room / longest.clip(1e-12))
+        return steps
+
     def _distances(self, points: Array, longest: Array | float = 1.0) -> Array:
         """From each point to each arm, in steps, by the parameter that differs most."""
         columns, unit = self._space.columns, self._steps * longest

@@ -25,13 +25,14 @@ def weights_region(history: History, centre: Array, radius: float) -> Region:
     A ranking formula has one more weight than is tuned: the term pinned at 1. Changing that one
     is the same as scaling all the others, a step that independent moves almost never take.
     """
+    radii = np.minimum(radius, Reach.of(history).widths(centre))
     together = _scaling_direction(history.space)
     count = np.count_nonzero(together)
     if count < 2:
-        return whole_region(history).around(centre, radius)
+        return whole_region(history).around(centre, radii)
     unit = together / np.linalg.norm(together)
     tilt = np.eye(len(unit)) + (np.sqrt(count + 1) - 1) * np.outer(unit, unit)
-    return whole_region(history).tilted(centre, radius, tilt)
+    return whole_region(history).tilted(centre, radii, tilt)
 
 
 def _scaling_direction(space: Space) -> Array:

@@ -15,7 +15,7 @@ from tuners.advice.wording import counted
 from tuners.errors import TunerError, unknown
 from tuners.models.measure import Measure
 from tuners.plots.style import GREY
-from tuners.space import Space
+from tuners.space import Params, Space
 from tuners.space.axes import RangeAxis
 
 WIDE = 100  # positive values that span more than this ratio get a logarithmic scale
@@ -31,9 +31,15 @@ def label(text: object, longest: int) -> str:
     return shown.replace("$", r"\$")  # matplotlib would read $...$ as mathematics
 
 
-def numeric(space: Space, names: Sequence[str] | None, count: int) -> Sequence[str]:
-    """The parameters to draw along: `names`, or else the first `count` numbers that vary."""
+def numeric(
+    space: Space, names: Sequence[str] | None, count: int, among: Params | None = None
+) -> Sequence[str]:
+    """The parameters to draw along: `names`, or else the first `count` numbers that vary.
+
+    With `among`, only those that are active in these parameters.
+    """
     known = [key for key, axis in space.axes.items() if isinstance(axis, RangeAxis) and axis.width]
+    known = [key for key in known if among is None or key in among]
     names = known[:count] if names is None else names
     if isinstance(names, str) or len(names) != count:
         raise TunerError(

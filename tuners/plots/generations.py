@@ -38,7 +38,7 @@ def plot_population(
     history, method = study.history, study.method
     names = numeric(history.space, names, 2)
     size = method.generation_size(history) if isinstance(method, Population) else SIZE
-    points = np.array([[trial.params[name] for name in names] for trial in history.trials])
+    points = np.array([[t.params.get(name, np.nan) for name in names] for t in history.trials])
     if not len(points):
         raise TunerError("The study has no trials yet; ask for some first.")
     generations = np.split(points, range(size, len(points), size))
@@ -48,7 +48,9 @@ def plot_population(
     axes = axes_or_new(axes, 4.6, 4.2)
     earlier = points[: size * (len(generations) - 1)]
     axes.plot(*earlier.T, ".", color=GREY, markersize=3, alpha=0.6, label="earlier trials")
-    path = np.array([members.mean(axis=0) for members in generations])
+    path = np.array(
+        [np.ma.masked_invalid(each).mean(axis=0).filled(np.nan) for each in generations]
+    )
     axes.plot(*path.T, color=BLACK, linewidth=1, label="path of the mean")
     style: dict[str, Any] = {"color": BLUE, "markeredgecolor": "white", "markeredgewidth": 0.5}
     axes.plot(

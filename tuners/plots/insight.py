@@ -96,7 +96,7 @@ def draw_effect(
         ("control", space.control, BLACK, ":"),
     ]
     for name, params, shade, dashes in lines:
-        if params:
+        if params and effect.parameter in params:
             x = place(flatten(params)[effect.name])
             axes.axvline(x, color=shade, linestyle=dashes, linewidth=1, label=name)
     if any(each.breaks.any() for each in beside):

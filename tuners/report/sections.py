@@ -97,7 +97,7 @@ def arms(study: Study) -> Section | None:
     modelled = bool(measures) and history.noisy
     header = ["trial", "status", *(measure.name for measure in measures)]
     header += ["measured", "readings"] * modelled
-    names = list(flatten(history.space.decode([0.5] * history.space.dims)))
+    names = history.space.flat_names
     found.sort(key=lambda arm: arm.params != best)
     shown = found[: min(MOST_ARMS, MOST_CELLS // (len(header) + len(names)))]
     rows = []

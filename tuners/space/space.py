@@ -76,7 +76,12 @@ class Space:
     @property
     def flat_names(self) -> list[str]:
         """Every name that `flatten` can give."""
-        return list(flatten({n: a.decode(a.rest, 0) for n, a in self.axes.items()}))
+        return list(flatten(self.central))
+
+    @property
+    def central(self) -> Params:
+        """A middling value for every parameter, active or not."""
+        return {name: axis.decode(axis.rest, 0) for name, axis in self.axes.items()}
 
     def every(self, patience: int | None = None) -> Iterator[Params]:
         """The points of a finite space, until `patience` points and dead ends have been met."""

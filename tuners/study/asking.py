@@ -2,24 +2,20 @@
 
 import math
 import time
-from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
 from msgspec.structs import replace
 
-from bayesopt.region import reflected
 from tuners.advice.proof import candidates
 from tuners.advice.seating import Seat, held_seats
 from tuners.core.events import Ask, Event
 from tuners.core.history import History, check_room
 from tuners.errors import TunerError
 from tuners.methods import Method
-from tuners.methods.grid import lattice
-from tuners.space import Params, Space
+from tuners.study.repair import repair
 
 MOST_AT_ONCE = 1000
-APART = 0.05  # how far, per coordinate, a proposal is moved off one that another worker just got
 
 
 class Proposal:
@@ -53,9 +49,7 @@ class Proposal:
             points, event.taken = list(islice(history.spare, wanted)), wanted
         else:
             points = _propose(history, method, wanted, event)
-        event.trials = [*map(history.space.decode, points)]
-        if history.space.size < math.inf and not _repeats(method):
-            _replace_repeats(history, event, self._held())
+        self._repair(history, points, rivals=range(0))
 
     def commit(self, history: History) -> list[Event]:
         """The event, unless another ask came first."""
@@ -67,7 +61,8 @@ class Proposal:
         if asked or history.definition is not self.definition:
             return []
         if history.asks != self.asks and not _repeats(self.method):
-            _keep_apart(history, self.event, self.known, self._held())
+            points = [*map(history.space.encode, self.event.trials)]
+            self._repair(history, points, rivals=range(self.known + 1, len(history.trials) + 1))
         return self._accept(history)
 
     def seated(self) -> Ask:
@@ -85,8 +80,10 @@ class Proposal:
             notes=tuple((free[index], note) for index, note in self.event.notes),
         )
 
-    def _held(self) -> list[Params]:
-        return [seat.params for seat in self.seats.values()]
+    def _repair(self, history: History, points: list[list[float]], rivals: range) -> None:
+        held = [seat.params for seat in self.seats.values()]
+        self.event.trials, notes = repair(history, points, held, rivals, _repeats(self.method))
+        self.event.notes += notes
 
     def _accept(self, history: History) -> list[Event]:
         first, event = len(history.trials) + 1, self.seated()
@@ -96,18 +93,6 @@ class Proposal:
 
 def _repeats(method: Method) -> bool:
     return getattr(method, "repeats", False)
-
-
-def _keep_apart(history: History, event: Ask, known: int, held: list[Params]) -> None:
-    space, rng = history.space, _generator(history)
-    others = history.points(range(known + 1, len(history.trials) + 1))
-    for index, params in enumerate(event.trials):
-        point = np.array(space.encode(params))
-        if len(others) and np.abs(others - point).max(axis=1, initial=0).min() < APART:
-            point += 2 * APART * rng.normal(size=space.dims)
-            event.trials[index] = space.decode(reflected(point))
-    if space.size < math.inf:
-        _replace_repeats(history, event, held)
 
 
 def untried(history: History, method: Method) -> float:
@@ -147,32 +132,3 @@ def _propose(history: History, method: Method, count: int, event: Ask) -> list[l
     rows: list[list[float]] = points.tolist()
     event.memo, event.spare = memo, rows[count:]
     return rows[:count]
-
-
-def _replace_repeats(history: History, event: Ask, held: list[Params]) -> None:
-    """In a finite space, swap each repeat that would teach nothing for the nearest new point."""
-    space, trials = history.space, event.trials
-    running = [*held, *(trial.params for trial in history.pending.values())]
-    running += [space.control] if space.control else []
-    tried = {} if history.noisy else history.tried()
-    claimed = {space.key(params) for params in running if space.allows(params)} - tried.keys()
-    for index in range(len(trials)):
-        if len(tried) + len(claimed) >= space.size:
-            note = "a repeat: every point of the space has been tried or is running"
-            event.notes += ((index, note),)
-            continue
-        for params in _outwards(space, trials[index], history):
-            if (key := space.key(params)) not in tried and key not in claimed:
-                trials[index] = params
-                claimed.add(key)
-                break
-
-
-def _outwards(space: Space, params: Params, history: History) -> Iterator[Params]:
-    """The parameters, then ever more distant ones, and in the end every point of the space."""
-    yield params
-    rng, point = _generator(history), np.array(space.encode(params))
-    for spread in np.geomspace(0.01, 1, 60):
-        yield space.decode(point + spread * rng.normal(size=space.dims))
-    for doublings in range(1, 64):
-        yield from lattice(space, 2**doublings + 1)

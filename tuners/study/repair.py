@@ -22,12 +22,10 @@ NO_ROOM = "a repeat: no new point was found within max_step and the constraints"
 def repair(
     history: History,
     points: list[list[float]],
-    rng: Generator,
-    *,
-    held: Sequence[Params] = (),
-    rivals: Sequence[int] = (),
-    repeats: bool = False,
-) -> tuple[list[Params], list[tuple[int, str]]]:
+    held: Sequence[Params],
+    rivals: Sequence[int],
+    repeats: bool,
+) -> tuple[list[Params], tuple[tuple[int, str], ...]]:
     """For each point, the nearest parameters that are legal and would teach something new.
 
     Legal ones meet the conditions, the constraints and `max_step`. Unless the method `repeats` on
@@ -42,7 +40,7 @@ def repair(
     # Elsewhere no two points fall together, and cheap objectives would feel the search.
     may_meet = space.conditions.needs or space.constraints or space.max_steps or rivals
     if repeats or not (may_meet or space.size < math.inf):
-        return trials, []
+        return trials, ()
 
     running = [*held, *(trial.params for trial in history.pending.values())]
     running += [space.control] if space.control else []
@@ -63,6 +61,7 @@ def repair(
             notes.append((index, REPEAT))
             continue
         if not (is_new(params) and is_apart(params)):
+            rng = np.random.default_rng([history.definition.seed, len(history.trials), index + 1])
             near = filter(is_new, _outwards(history, params, rng))
             anywhere = filter(is_new, _anywhere(history, params, taken))
             found = next(filter(is_apart, near), None) or next(anywhere, None)
@@ -70,7 +69,7 @@ def repair(
                 notes.append((index, NO_ROOM))
             trials[index] = found or params
         claimed.add(space.key(trials[index]))
-    return trials, notes
+    return trials, tuple(notes)
 
 
 def _outwards(history: History, params: Params, rng: Generator) -> Iterator[Params]:
