@@ -118,12 +118,14 @@ class Polytope:
         """The points that lie least and most far along a direction, with steps ignored."""
         extent, ends = self.most - self.least, []
         matrix, bounds = self.matrix * extent, self.bounds - self.matrix @ self.least
-        sizes = np.linalg.norm(matrix, axis=1).clip(1e-9)
+        sizes = np.linalg.norm(matrix, axis=1)
+        rows = sizes > 1e-9  # the others hardly vary, and scaling would blow up their rounding
+        matrix, bounds = matrix[rows] / sizes[rows, None], bounds[rows] / sizes[rows]
         for sign in (1, -1):
             found = linprog(
                 sign * direction,
-                matrix / sizes[:, None],
-                bounds / sizes,
+                matrix,
+                bounds,
                 bounds=(0, 1),
                 options={"primal_feasibility_tolerance": 1e-9},
             )

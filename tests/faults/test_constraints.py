@@ -27,6 +27,11 @@ THIN = {
         ["a + b + c == 1000", "a < b"],
         lambda p: sum(p.values()) == 1000 and p["a"] < p["b"],
     ),
+    "pinned": (
+        {"a": Int(1, 500, log=True), "b": Int(1, 500), "c": Float(0, 1)},
+        ["a == 5", "3 * a + b + c <= 33", "-2 * b <= -9.999"],
+        lambda p: p["a"] == 5 and p["b"] >= 5 and p["b"] + p["c"] <= 18,
+    ),
     "mixed": (
         {"a": Float(0, 1, step=0.01), "b": Float(0, 1), "c": Float(0, 1)},
         ["0 <= a - b <= 1e-6"],
@@ -167,3 +172,10 @@ def test_the_study_file_has_every_keyword():
     assert space.constraints == ("a <= 2 * b",)
     assert space.parameters["a"] == Float(0, 3, max_step=0.5)
     assert space.parameters["b"] == Float(0, 3, when={"kind": "q"})
+
+
+def test_with_no_legal_step_from_the_control_it_is_served_itself():
+    space = dict.fromkeys("xy", Float(0, 1, step=0.1, max_step=0.1))
+    control = {"x": 0.35, "y": 0.05}
+    trial = study_of("random", space, control=control, constraints=["x == 7 * y"]).ask()
+    assert trial.params == control and "no new point" in trial.note

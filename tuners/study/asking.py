@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Sequence
 from itertools import islice
 
 import numpy as np
@@ -49,7 +50,7 @@ class Proposal:
             points, event.taken = list(islice(history.spare, wanted)), wanted
         else:
             points = _propose(history, method, wanted, event)
-        self._repair(history, points, rivals=range(0))
+        self._repair(history, points)
 
     def commit(self, history: History) -> list[Event]:
         """The event, unless another ask came first."""
@@ -80,8 +81,10 @@ class Proposal:
             notes=tuple((free[index], note) for index, note in self.event.notes),
         )
 
-    def _repair(self, history: History, points: list[list[float]], rivals: range) -> None:
-        held = [seat.params for seat in self.seats.values()]
+    def _repair(
+        self, history: History, points: list[list[float]], rivals: Sequence[int] = ()
+    ) -> None:
+        held = [seat.params for seat in self.seats.values()] if self.seats else ()
         self.event.trials, notes = repair(history, points, held, rivals, _repeats(self.method))
         self.event.notes += notes
 

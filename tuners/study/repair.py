@@ -1,7 +1,8 @@
 """The one step between a method's points and the parameters that are handed out."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeAlias
 
 import numpy as np
 from numpy.random import Generator
@@ -11,6 +12,8 @@ from bayesopt.region import reflected
 from tuners.core.history import History
 from tuners.models.reach import Reach
 from tuners.space import Params
+
+Notes: TypeAlias = tuple[tuple[int, str], ...]
 
 APART = 0.05  # per coordinate, from a trial that another worker was given meanwhile
 SPREADS = np.geomspace(0.01, 1, 60)[:, None]  # of ever more distant replacements for a point
@@ -22,10 +25,10 @@ NO_ROOM = "a repeat: no new point was found within max_step and the constraints"
 def repair(
     history: History,
     points: list[list[float]],
-    held: Sequence[Params],
+    held: Iterable[Params],
     rivals: Sequence[int],
     repeats: bool,
-) -> tuple[list[Params], tuple[tuple[int, str], ...]]:
+) -> tuple[list[Params], Notes]:
     """For each point, the nearest parameters that are legal and would teach something new.
 
     Legal ones meet the conditions, the constraints and `max_step`. Unless the method `repeats` on
@@ -34,14 +37,21 @@ def repair(
     `rivals`, the trials that the method did not know of. Returns them, and notes by index.
     """
     space = history.space
-    if space.max_steps or space.constraints:
-        points = Reach.of(history).snap(np.reshape(points, (len(points), space.dims))).tolist()
-    trials = [*map(space.decode, points)]
-    # Elsewhere no two points fall together, and cheap objectives would feel the search.
-    may_meet = space.conditions.needs or space.constraints or space.max_steps or rivals
-    if repeats or not (may_meet or space.size < math.inf):
-        return trials, ()
+    if space.max_steps or space.limits:
+        trials = _legal(history, points)
+    else:
+        trials = [*map(space.decode, points)]
+        # Here no two points fall together, and cheap objectives would feel the check.
+        if not (space.conditions.needs or rivals) and space.size == math.inf:
+            return trials, ()
+    return trials, () if repeats else _separate(history, trials, held, rivals)
 
+
+def _separate(
+    history: History, trials: list[Params], held: Iterable[Params], rivals: Sequence[int]
+) -> Notes:
+    """Replace, in place, each trial that would teach nothing."""
+    space = history.space
     running = [*held, *(trial.params for trial in history.pending.values())]
     running += [space.control] if space.control else []
     tried = {} if history.noisy else history.tried()
@@ -49,7 +59,8 @@ def repair(
     others, notes = history.points(rivals), []
 
     def is_new(params: Params) -> bool:
-        return (key := space.key(params)) not in tried and key not in claimed
+        key = space.key(params)
+        return key not in tried and key not in claimed and not space.is_control(params)
 
     def is_apart(params: Params) -> bool:
         gaps = np.abs(others - space.encode(params)).max(axis=1, initial=0) if rivals else [APART]
@@ -69,13 +80,21 @@ def repair(
                 notes.append((index, NO_ROOM))
             trials[index] = found or params
         claimed.add(space.key(trials[index]))
-    return trials, tuple(notes)
+    return tuple(notes)
 
 
-def _outwards(history: History, params: Params, rng: Generator) -> Iterator[Params]:
+def _legal(history: History, points: Array | list[list[float]]) -> list[Params]:
+    """Beside a control that lies between steps there may be none, and then it is served itself."""
+    space, reach = history.space, Reach.of(history)
+    snapped = reach.snap(np.reshape(points, (len(points), space.dims)))
+    pairs = zip(snapped, reach.holds(snapped), strict=True)
+    return [space.decode(x) if near or not space.control else space.control for x, near in pairs]
+
+
+def _outwards(history: History, params: Params, rng: Generator) -> list[Params]:
     space = history.space
     steps: Array = SPREADS * rng.standard_normal((len(SPREADS), space.dims))
-    return map(space.decode, Reach.of(history).snap(reflected(space.encode(params) + steps)))
+    return _legal(history, reflected(space.encode(params) + steps))
 
 
 def _anywhere(history: History, params: Params, taken: int) -> Iterator[Params]:
