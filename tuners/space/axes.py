@@ -97,13 +97,14 @@ class RangeAxis:
         return [(bent - self.origin) / self.span] if self.width else []
 
     def decode(self, point: Sequence[float], start: int) -> float:
-        if not self.width or point[start] <= 0:
+        place = point[start] if self.width else 0.0
+        if place <= 0.0:
             return self.low
-        if point[start] >= 1:
+        if place >= 1.0:
             return self.top
         if self.counted:
-            return self.at_step(int(point[start] * self.size))
-        value = self.origin + point[start] * self.span
+            return self.at_step(int(place * self.size))
+        value = self.origin + place * self.span
         if not self.straight:
             value = float(self._unbend(value))
         if self.step:

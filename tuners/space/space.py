@@ -89,11 +89,10 @@ class Space:
 
     def encode(self, params: Params) -> list[float]:
         """The coordinates of some parameters."""
-        return [
-            x
-            for name, axis in self.axes.items()
-            for x in (axis.encode(params[name]) if name in params else axis.rest)
-        ]
+        point: list[float] = []
+        for name, axis in self.axes.items():
+            point += axis.encode(params[name]) if name in params else axis.rest
+        return point
 
     def decode(self, point: Array | list[float]) -> Params:
         """The legal parameters that a point stands for."""
