@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from studies import CONTINUOUS, CONTROL, assert_sound, every_method, hill, noisy, play, study_of
 
+from bayesopt.gp import GP
 from tuners import Choice, Float, Int, Study
 
 
@@ -79,3 +80,20 @@ def test_each_proposal_is_one_small_step_from_a_served_arm(method, prior):
         assert is_near(study.recommend().params)
     assert all(is_near(params) for params, _ in study.allocate())
     assert max(arm["x"] for arm in served) > 0.36
+
+
+def test_a_point_that_a_method_gives_twice_is_served_once():
+    class Stuck:
+        def propose(self, history, count, rng, memo):
+            return np.full((count, 2), 0.5), {}
+
+    assert len({repr(trial.params) for trial in study_of(Stuck()).ask(6)}) == 6
+
+
+def test_a_large_batch_with_a_control_never_models_all_its_candidates_at_once(monkeypatch):
+    study, sizes, joint = play(study_of(control=CONTROL), noisy(hill), 2), [], GP.joint
+    monkeypatch.setattr(GP, "joint", lambda gp, x: sizes.append(len(x)) or joint(gp, x))
+    trials = study.ask(300)
+    assert_sound(study, trials)
+    assert len({repr(trial.params) for trial in trials}) == 300
+    assert 0 < max(sizes) <= 300

@@ -41,8 +41,9 @@ def repair(
         trials = _legal(history, points)
     else:
         trials = [*map(space.decode, points)]
-        # Here no two points fall together, and cheap objectives would feel the check.
-        if not (space.conditions.needs or rivals) and space.size == math.inf:
+        # Different points are different trials here, and cheap objectives would feel the check.
+        twice = len(points) > 1 and len({*map(tuple, points)}) < len(points)
+        if not (twice or rivals or space.conditions.needs) and space.size == math.inf:
             return trials, ()
     return trials, () if repeats else _separate(history, trials, held, rivals)
 
