@@ -48,6 +48,8 @@ class Decision:
 def decision(study: Study, name: str | None = None, method: Any = None) -> Decision:
     """What `study.ask()` would do now, or what another `method` would. Nothing is recorded."""
     history, space = study.history, study.history.space
+    names = None if name is None else [name]
+    numeric(space, names, 1)  # refuses before a model is fitted
     chooser = _model_based(study.method if method is None else resolve(method), history)
     memo = history.memo if method is None else {}
     step = chooser.plan(history, memo)
@@ -63,7 +65,7 @@ def decision(study: Study, name: str | None = None, method: Any = None) -> Decis
     else:
         chosen, by_acquisition = space.decode(chooser.select(step, 1, rng)[0]), True
 
-    name = numeric(space, None if name is None else [name], 1, among=chosen)[0]
+    name = numeric(space, names, 1, among=chosen)[0]
     axis, column, through = space.axes[name], space.columns[name].start, space.encode(chosen)
     grid = {axis.decode([place], 0) for place in np.linspace(0, 1, POINTS).tolist()}
     x = sorted({*grid, chosen[name]})
