@@ -19,7 +19,7 @@ def tracked(jobs: Sequence[Job], title: str) -> Iterator[Job]:
 
 @contextmanager
 def showing(
-    total: int, counts: Callable[[], tuple[int, int]], title: str = "Trials"
+    total: int | None, counts: Callable[[], tuple[int, int]], title: str = "Trials"
 ) -> Iterator[None]:
     """`counts` gives the trials finished and failed. It is polled, so a trial pays nothing."""
     if not (sys.stderr and sys.stderr.isatty()):

@@ -35,7 +35,10 @@ def export():
     study.add(CONTROL | {"w": 9.0, "depth": 3}, 301.0)
     study.tell(6, 303.0, replace=True)
     study.promote(CONTROL | {"w": 2.0, "depth": 3})
-    return json.dumps(study.events)
+    study.enqueue({"depth": 1})
+    study.annotate(1, {"file": "1.pt"})
+    curve = [{"type": "report", "trial": 3, "step": 1, "value": 290.0}]
+    return json.dumps([*study.events, *curve, {"type": "stop", "trial": 3, "reason": "behind"}])
 
 
 def paths(value, path=()):

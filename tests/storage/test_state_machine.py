@@ -70,7 +70,7 @@ class Campaign(RuleBasedStateMachine):
 
     @rule(handle=HANDLES, trial=ids)
     def abandon(self, handle, trial):
-        allowed, study = self.model[trial][0] in ("pending", "abandoned"), self.study(handle)
+        allowed, study = self.model[trial][0] != "done", self.study(handle)
         self.expect(allowed, lambda: study.abandon(trial), trial, ("abandoned", None))
 
     @rule(handle=HANDLES)

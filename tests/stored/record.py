@@ -107,10 +107,25 @@ def search(path):
     return study
 
 
+def training(path):
+    study = Study(SPACE, minimize="loss", method="random", path=path, name="steps", seed=0, steps=8)
+
+    def train(params, trial):
+        trial.attrs["checkpoint"] = f"{trial.id}.pt"
+        for step in range(1, 9):
+            diverged = trial.id == 3 and step == 2
+            if not trial.report(float("nan") if diverged else params["w"] + 1 / step, step):
+                return
+
+    study.enqueue({"w": 0.5})
+    study.optimize(train, 6)
+    return study
+
+
 if __name__ == "__main__":
     file = Path(__file__).with_name(f"format-{FORMAT}.db")
     file.touch(exist_ok=False)
     studies = {method: campaign(file, method) for method in METHODS}
-    studies |= {"search": search(file), "buckets": bucketed(file)}
+    studies |= {"search": search(file), "buckets": bucketed(file), "steps": training(file)}
     expected = {name: contents(study) for name, study in studies.items()}
     file.with_suffix(".json").write_text(json.dumps(expected, indent=1) + "\n")

@@ -58,7 +58,9 @@ def test_it_opens_whole_and_carries_on(file, name, expected, tmp_path):
 def test_the_present_format_has_a_stored_example_of_every_event(tmp_path):
     file = shutil.copy(HERE / f"format-{FORMAT}.db", tmp_path)
     events = [
-        event for name in ("auto", "search", "buckets") for event in Study.open(file, name).events
+        event
+        for name in ("auto", "search", "buckets", "steps")
+        for event in Study.open(file, name).events
     ]
     assert {event["type"] for event in events} == {
         kind.__struct_config__.tag for kind in Event.__subclasses__()

@@ -12,7 +12,7 @@ from itertools import count
 import pytest
 
 from tuners import Choice, Float, Study, TunerError
-from tuners.study.optimizing import HOPELESS
+from tuners.study.running import HOPELESS
 
 
 def new_study(**settings):

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Self, get_args
 from msgspec import Struct
 
 from tuners.checking import finite, mapping, only_keys, text, whole
+from tuners.core.events import MOST_STEPS
 from tuners.core.goals import Goals
 from tuners.core.labels import period_days
 from tuners.errors import TunerError
@@ -77,6 +78,7 @@ class Definition(Struct, frozen=True, eq=False):
     proof_days: Annotated[float, partial(finite, low=0)] = 4.0
     confidence: Annotated[float, _chance] = 0.975
     safety: Annotated[float, _chance] = 0.95
+    steps: Annotated[int | None, partial(whole, low=1, high=MOST_STEPS)] = None  # of one training
     prior: list[tuple[Params, dict[str, float]]] = []  # offline lifts in percent, by metric
 
     @classmethod
@@ -96,6 +98,13 @@ class Definition(Struct, frozen=True, eq=False):
             raise TunerError(f"The buckets and holdback repeat a name: {', '.join(names)}.")
         if definition.holdback and not space.control:
             raise TunerError("A holdback stays on the first control, but the study has no control.")
+        if definition.steps and not goals.sole:
+            raise TunerError("steps needs one metric as the goal, since a curve is of one metric.")
+        if definition.steps and (space.control or names):
+            raise TunerError(
+                "steps is for trainings, and a control or buckets for A/B tests. To compare with "
+                "your present parameters, enqueue them."
+            )
         if definition.split is not None:
             definition.check_split(definition.split)
         return definition

@@ -16,10 +16,12 @@ from tuners.errors import TunerError
 from tuners.space import Params, Space
 
 FORMAT = 2
+MOST_STEPS = 10**15
 
 Role: TypeAlias = Literal["search", "candidate", "control", "holdback"]
 Text: TypeAlias = Annotated[str, Meta(pattern=r"\S")]
 Count: TypeAlias = Annotated[int, Meta(ge=0)]
+Id: TypeAlias = Annotated[int, Meta(ge=1)]
 Size: TypeAlias = Annotated[float, Meta(ge=0)]
 Positive: TypeAlias = Annotated[float, Meta(gt=0)]
 Time: TypeAlias = Annotated[float, Meta(ge=0, le=1e11)]  # seconds since 1970
@@ -65,6 +67,7 @@ class Ask(Event, tag="ask"):
     memo: dict[str, Any] | None = None  # the method's new state, which comes with `spare`
     spare: list[list[float]] | None = None
     taken: Count = 0  # of the spare points
+    dequeued: Count = 0  # how many entries of the queue these trials serve
 
     def vet(self, space: Space) -> None:
         self.trials = [space.check(params, "A trial") for params in self.trials]
@@ -83,9 +86,31 @@ class Add(Event, tag="add"):
         self.params = space.check(self.params, "A trial")
 
 
+class Enqueue(Event, tag="enqueue"):
+    params: Params  # some or all; checked again when they are served
+
+
 class Tell(Event, tag="tell"):
     trial: Count
     readings: Stored
+    seconds: Size | None = None
+
+
+class Report(Event, tag="report"):
+    trial: Id
+    step: Annotated[int, Meta(ge=1, le=MOST_STEPS)]
+    value: float | Literal["nan", "inf", "-inf"]
+
+
+class Stop(Event, tag="stop"):
+    trial: Id
+    reason: str
+
+
+class Annotate(Event, tag="annotate"):
+    trial: Id
+    attrs: dict[str, Any] = {}
+    seconds: Size | None = None
 
 
 class TellRound(Event, tag="round"):
@@ -103,13 +128,13 @@ class Retract(Event, tag="retract"):
 
 
 class Fail(Event, tag="fail"):
-    trial: Annotated[int, Meta(ge=1)]
+    trial: Id
     reason: str
     unread: bool = False  # only for want of a reading of the goal, so a later one revives it
 
 
 class Abandon(Event, tag="abandon"):
-    trial: Annotated[int, Meta(ge=1)]
+    trial: Id
 
 
 class Promote(Event, tag="promote"):
@@ -123,6 +148,15 @@ class Promote(Event, tag="promote"):
 def parse(plain: object) -> Event:
     """The event that some plain JSON stands for."""
     event: Event = msgspec.convert(plain, _any_event(), str_keys=True)
+    return event
+
+
+def parse_text(text: str) -> Event:
+    """The event that one line of JSON stands for."""
+    try:
+        event: Event = _decoder().decode(text)
+    except msgspec.DecodeError:  # such as for a file's name that is not Unicode
+        event = parse(json.loads(text))
     return event
 
 
@@ -141,6 +175,11 @@ def _plain_float(value: object) -> float:
     if not isinstance(value, float):  # NumPy's float64 is one
         raise TypeError(f"{type(value).__name__} is not JSON")
     return float(value)
+
+
+@cache
+def _decoder() -> "msgspec.json.Decoder[Any]":
+    return msgspec.json.Decoder(_any_event())
 
 
 @cache

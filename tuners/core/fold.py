@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from msgspec.structs import replace
 
 from tuners.core import events
+from tuners.core.curves import Curve
 from tuners.core.definition import Definition
 from tuners.core.events import Event, Held
 from tuners.core.history import History
@@ -56,6 +57,9 @@ def _ask(history: History, event: events.Ask) -> None:
         history.memo, history.spare = event.memo, deque(event.spare or ())
     for _ in range(min(event.taken, len(history.spare))):
         history.spare.popleft()
+    if event.dequeued:
+        for _ in range(event.dequeued):
+            history.queue.popleft()
     history.asks += 1
 
 
@@ -82,10 +86,42 @@ def _add(history: History, event: events.Add) -> None:
 
 
 @_handles
+def _enqueue(history: History, event: events.Enqueue) -> None:
+    history.queue.append(event.params)
+
+
+@_handles
+def _report(history: History, event: events.Report) -> None:
+    trial, value, goals = history.trial(event.trial), float(event.value), history.goals
+    if event.step <= next(reversed(trial.curve), 0):
+        raise TunerError(f"Step {event.step} of trial {trial.id} is out of order.")
+    trial.curve[event.step] = value if value == value else math.nan  # so that copies are equal
+    curve = history.curves.get(trial.id) or history.curves.setdefault(trial.id, Curve())
+    curve.add(event.step, value if goals.weights[goals.metrics[0]] > 0 else -value)
+
+
+@_handles
+def _stop(history: History, event: events.Stop) -> None:
+    trial = history.trial(event.trial)
+    _observe(history, trial, NO_ROUND, {})  # a partial value is no result
+    trial.state, trial.note = "stopped", event.reason
+
+
+@_handles
+def _annotate(history: History, event: events.Annotate) -> None:
+    trial = history.trial(event.trial)
+    trial.attrs |= event.attrs
+    if event.seconds is not None:
+        trial.seconds = event.seconds
+
+
+@_handles
 def _tell(history: History, event: events.Tell) -> None:
     if trial := _trial(history, event.trial):
-        if trial.state == "failed":
+        if trial.state in ("failed", "stopped"):
             _revive(history, trial)
+        if event.seconds is not None:
+            trial.seconds = event.seconds
     elif not history.readings(CONTROL, NO_ROUND):
         history.single_control = len(history.promotions)
     if event.readings:
@@ -167,7 +203,17 @@ def _fail(history: History, event: events.Fail) -> None:
 
 @_handles
 def _abandon(history: History, event: events.Abandon) -> None:
-    _settle(history, history.trial(event.trial), "abandoned")
+    trial = history.trial(event.trial)
+    if trial.state == "failed":  # its rows stay, but say nothing
+        for index in range(NO_ROUND, len(history.rounds)):
+            if (row := history.row_of.get((trial.id, index))) is not None:
+                history.observations[row] = Observation(trial.id, index, {})
+        trial.readings = {}
+        history.unread.discard(trial.id)
+        history.corrections += 1
+        history.spare.clear()
+        history.cache.clear()
+    _settle(history, trial, "abandoned")
 
 
 @_handles
@@ -218,6 +264,8 @@ def _update(history: History, event: events.Update) -> None:
     same_aim &= old.space.axes.keys() == space.axes.keys()
     held = [replace(h, params=space.carried(h.params, "held")) for h in history.held if same_aim]
     history.held = [each for each in held if space.allows(each.params)]
+    if "maximize" in changed:
+        history.curves = {}
     if "split" in changed:
         history.split_schedule.set(new.split, None, _now(history))
     if changed - {"columns", "split"}:

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 
 from bayesopt.arrays import Array, Indices
+from tuners.core.curves import Curve
 from tuners.core.definition import Definition
 from tuners.core.events import Event, Held
 from tuners.core.labels import identity
@@ -82,6 +83,11 @@ class History:
         self.seats: dict[str, Schedule[int | None]] = {}
         self.memo: Memo = {}
         self.spare: deque[list[float]] = deque()  # proposed, not yet handed out
+        self.queue: deque[Params] = deque()  # values that the next asks start from
+        self.curves: dict[int, Curve] = {}  # of the present goal, by trial
+        # While `optimize` runs with `n_trials`: how many it has yet to ask for, the ask in the
+        # making included. It is no part of the journal.
+        self.remaining: int | None = None
         self.define(definition)
 
     def trial(self, trial_id: int) -> Trial:

@@ -1,40 +1,79 @@
 """The values that a history is made of."""
 
 import math
-from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, TypeAlias
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from bayesopt.arrays import Array, Indices, Mask
 from tuners.core.events import Role
 from tuners.core.readings import Readings, summarise
+from tuners.errors import TunerError
 from tuners.space import Params
 
-State: TypeAlias = Literal["pending", "done", "failed", "abandoned"]
+State: TypeAlias = Literal["pending", "done", "stopped", "failed", "abandoned"]
 Split: TypeAlias = dict[str, float]
 
 CONTROL = 0  # the control's id; trials count from 1
 NO_ROUND = -1  # readings told one by one: taken as comparable whenever they were measured
 
 
+class _Reporting:
+    """Holds a trial's way back to its study, which is no part of its value."""
+
+    __slots__ = ("reporter",)
+    reporter: Callable[[int, Any, Any], bool]
+
+
 @dataclass(slots=True)
-class Trial:
-    """One set of parameters that was handed out, and what became of it."""
+class Trial(_Reporting):
+    """One set of parameters that was handed out, and what became of it.
+
+    Attributes:
+        id: Counts from 1.
+        params: The values to try, by name.
+        state: "pending", "done", "stopped" (early, which is no failure), "failed" or "abandoned".
+        label: That of the ask.
+        asked_at: In seconds since 1970.
+        note: Why it failed or was stopped, or why it was proposed in an unusual way.
+        readings: Its result by metric: the latest, if it was read in several rounds.
+        bucket: The group of users that serves it, in a study with `buckets`.
+        role: Whether it searches, or serves a candidate, the control or the holdback.
+        attrs: Yours to fill. They are stored, as JSON, with the trial's next report or its result.
+        seconds: How long the objective took, if `optimize` ran it.
+        curve: The values that it reported, by step.
+    """
 
     id: int
     params: Params
     state: State = "pending"
     label: str | None = None
-    asked_at: float = 0.0  # seconds since the epoch
-    note: str | None = None  # why it failed, or why it was proposed in an unusual way
-    readings: Readings = field(default_factory=dict)  # the latest, if it was read in several rounds
-    bucket: str | None = None  # the group of users that serves it, in a study with `buckets`
+    asked_at: float = 0.0
+    note: str | None = None
+    readings: Readings = field(default_factory=dict)
+    bucket: str | None = None
     role: Role = "search"
+    attrs: dict[str, Any] = field(default_factory=dict)
+    seconds: float | None = None
+    curve: dict[int, float] = field(default_factory=dict)
+
+    def report(self, value: Any, step: int | None = None) -> bool:
+        """Report the goal's `value` after `step`. False means stop; see `Study.report`."""
+        if not hasattr(self, "reporter"):
+            raise TunerError(
+                "This trial cannot report. Give the study steps=, such as steps=50; or, for a "
+                "copy of a trial, call study.report(trial.id, value, step=step)."
+            )
+        return self.reporter(self.id, value, step)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Trial, tuple(getattr(self, each.name) for each in fields(self))
 
 
 class Observation(NamedTuple):
-    """What one bucket showed in one round. A failure has no readings."""
+    """What one bucket showed in one round. A failed or stopped trial has no readings."""
 
     trial: int
     round: int
@@ -86,7 +125,7 @@ class Column(NamedTuple):
 
 @dataclass(frozen=True)
 class Table:
-    """Observations as arrays, one row each. A failed trial's row holds no readings."""
+    """Observations as arrays, one row each. A failed or stopped trial's row has no readings."""
 
     trials: Indices
     rounds: Indices

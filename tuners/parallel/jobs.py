@@ -1,4 +1,4 @@
-"""What runs inside a worker. It needs only the standard library, so that workers start quickly."""
+"""What runs inside a worker. It imports little, so that workers start quickly."""
 
 import contextvars
 import os
@@ -8,14 +8,20 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Any, NoReturn, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, Self, TypeAlias
 
+from tuners.core.attrs import plain_attrs
 from tuners.errors import TunerError
 
-Objective: TypeAlias = Callable[[dict[str, Any]], Any]
+if TYPE_CHECKING:
+    from tuners.core.records import Trial
+    from tuners.parallel.lines import Line, Send
+
+Objective: TypeAlias = Callable[..., Any]  # of the parameters, and perhaps the trial
 
 LONGEST_REASON = 1000  # characters; some errors print a whole data set
 
@@ -43,12 +49,67 @@ class Failure:
         raise error from self.error
 
 
-def attempt(objective: Objective, params: dict[str, Any]) -> Any:
-    """The result or a `Failure`, as text: an exception that cannot be unpickled breaks a pool."""
+class Outcome(NamedTuple):
+    """What became of a call of the objective."""
+
+    result: Any  # or a `Failure`
+    seconds: float | None = None
+    attrs: Mapping[str, Any] = {}
+
+
+class Work(NamedTuple):
+    """What a worker needs for one trial."""
+
+    params: dict[str, Any]
+    trial: "Trial | None"  # if the objective takes it
+    line: "Line | None"  # if it may report
+
+
+class Call(NamedTuple):
+    """A report on its way to the study."""
+
+    trial: int
+    value: Any
+    step: Any
+    previous: int  # the step of the last report from this attempt at the trial
+    attrs: dict[str, Any]
+
+
+class Reporter:
+    """What `Trial.report` calls while an objective runs."""
+
+    def __init__(self, attrs: Mapping[str, Any], send: "Send") -> None:
+        self._attrs, self._send, self._previous = attrs, send, 0
+
+    def __call__(self, trial: int, value: Any, step: Any) -> bool:
+        step = self._previous + 1 if step is None else _unwrapped(step)
+        attrs = plain_attrs(self._attrs)
+        answer = self._send(Call(trial, _unwrapped(value), step, self._previous, attrs))
+        if isinstance(answer, str):
+            raise TunerError(answer)
+        self._previous = step
+        return bool(answer)
+
+
+def _unwrapped(value: Any) -> Any:
+    """With numbers in place of tensors, which may live on a device that only the worker has."""
+    if isinstance(value, Mapping):
+        return {metric: _unwrapped(each) for metric, each in value.items()}
+    return value.item() if getattr(value, "ndim", None) == 0 else value
+
+
+def attempt(objective: Objective, work: Work) -> Outcome:
+    """A `Failure` comes back as text, since an exception that cannot be unpickled breaks a pool."""
+    params, trial, line = work
+    start = time.perf_counter()
     try:
-        return objective(params)
+        with ExitStack() as stack:
+            if trial and line:
+                trial.reporter = Reporter(trial.attrs, stack.enter_context(line.opened()))
+            result = objective(params, trial) if trial else objective(params)
     except (Exception, SystemExit) as error:
-        return replace(Failure.of(error), error=None, remote_traceback=traceback.format_exc())
+        result = replace(Failure.of(error), error=None, remote_traceback=traceback.format_exc())
+    return Outcome(result, time.perf_counter() - start, plain_attrs(trial.attrs) if trial else {})
 
 
 class Job:
@@ -58,20 +119,20 @@ class Job:
     limit is kept there, with the objective on a thread that can be left behind.
     """
 
-    def __init__(self, objective: Objective, params: dict[str, Any], timeout: float | None) -> None:
-        self.objective, self.params, self.timeout = objective, params, timeout
+    def __init__(self, objective: Objective, work: Work, timeout: float | None) -> None:
+        self.objective, self.work, self.timeout = objective, work, timeout
         self.nonce = os.urandom(16)  # or Dask would answer repeated parameters from its cache
 
-    def __call__(self) -> Any:
+    def __call__(self) -> Outcome:
         if self.timeout is None:
-            return attempt(self.objective, self.params)
-        outcomes: list[Any] = []
-        thread = _start_thread(lambda: outcomes.append(attempt(self.objective, self.params)))
+            return attempt(self.objective, self.work)
+        outcomes: list[Outcome] = []
+        thread = _start_thread(lambda: outcomes.append(attempt(self.objective, self.work)))
         thread.join(self.timeout)
         if outcomes:
             return outcomes[0]
         _interrupt(thread)
-        return Failure.timed_out(self.timeout)
+        return Outcome(Failure.timed_out(self.timeout), self.timeout)
 
 
 def _start_thread(work: Callable[[], None]) -> threading.Thread:
@@ -115,8 +176,8 @@ def warm_up() -> None:
     _objective()
 
 
-def attempt_prepared(params: dict[str, Any]) -> Any:
-    return attempt(_objective(), params)
+def attempt_prepared(work: Work) -> Outcome:
+    return attempt(_objective(), work)
 
 
 @cache

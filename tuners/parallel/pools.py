@@ -11,11 +11,10 @@ from loky.backend.reduction import dumps
 
 from tuners.errors import TunerError
 from tuners.parallel import jobs
-from tuners.parallel.jobs import Failure, Objective
-from tuners.space import Params
+from tuners.parallel.jobs import Failure, Objective, Outcome, Work
 
 THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
-LONGEST_WAIT = 1.0  # seconds; on Windows a wait holds back Ctrl-C
+LONGEST_WAIT = 0.2  # seconds; Ctrl-C is acted on between waits
 START_COST = 0.1  # CPU-seconds, roughly, for a new process
 
 
@@ -39,10 +38,10 @@ def open_pool(objective: Objective, size: int, timeout: float | None, executor: 
 
 
 class Pool:
-    """Workers that each run one trial at a time. An outcome is a result or a `Failure`."""
+    """Workers that each run one trial at a time."""
 
     def __init__(self) -> None:
-        self.outcomes: dict[int, Any] = {}  # by trial id, until the caller takes them
+        self.outcomes: dict[int, Outcome] = {}  # by trial id, until the caller takes them
         self._idle: list[Any] = []
         self._busy: dict[Future[Any], Task] = {}
 
@@ -50,20 +49,21 @@ class Pool:
     def free(self) -> int:
         return len(self._idle)
 
-    def start(self, trial_id: int, params: Params) -> None:
+    def start(self, trial_id: int, work: Work) -> None:
         raise NotImplementedError
 
     def close(self) -> None:
         raise NotImplementedError
 
-    def _settle(self, future: Future[Any], task: Task) -> Any:
+    def _settle(self, future: Future[Any], task: Task) -> Outcome:
         """The outcome of a task that is done or overdue. Its worker is freed or replaced."""
         raise NotImplementedError
 
-    def collect(self, longest: float = LONGEST_WAIT) -> None:
-        """Wait for news, and add to `outcomes`. A worker coming free is news too."""
+    def collect(self, longest: float = LONGEST_WAIT, bell: Future[None] | None = None) -> None:
+        """Wait for news, and add to `outcomes`. A worker coming free is news, as is `bell`."""
         deadline = min((task.deadline for task in self._busy.values()), default=0)
-        wait(self._busy, max(0, min(deadline - time.monotonic(), longest)), FIRST_COMPLETED)
+        awaited = [*self._busy, bell] if bell else [*self._busy]
+        wait(awaited, max(0, min(deadline - time.monotonic(), longest)), FIRST_COMPLETED)
         for future, task in list(self._busy.items()):
             if future.done() or time.monotonic() >= task.deadline:
                 outcome = self._settle(future, task)
@@ -71,21 +71,21 @@ class Pool:
                     self.outcomes[task.trial] = outcome
                 del self._busy[future]
 
-    def run_alone(self, trial_id: int, params: Params) -> Any:
+    def run_alone(self, trial_id: int, work: Work) -> Outcome:
         while not self.free:
             self.collect()
-        self.start(trial_id, params)
+        self.start(trial_id, work)
         while trial_id not in self.outcomes:
             self.collect()
         return self.outcomes.pop(trial_id)
 
-    def results(self) -> dict[int, Any]:
+    def results(self) -> dict[int, Outcome]:
         """All that are in, collected or not. Failures are left out: Ctrl-C may have caused them."""
         outcomes = self.outcomes.copy()
         for future, task in self._busy.items():
             if task.trial and future.done() and not future.cancelled() and not future.exception():
                 outcomes[task.trial] = future.result()
-        return {trial: x for trial, x in outcomes.items() if not isinstance(x, Failure)}
+        return {trial: x for trial, x in outcomes.items() if not isinstance(x.result, Failure)}
 
 
 class Borrowed(Pool):
@@ -100,7 +100,7 @@ class Borrowed(Pool):
     ) -> None:
         super().__init__()
         self._objective, self._timeout, self._idle = objective, timeout, [executor] * size
-        self._params: dict[int, Params] = {}  # of the trials in flight or under suspicion
+        self._work: dict[int, Work] = {}  # of the trials in flight or under suspicion
         self._suspects: list[int] = []  # the first may be running again
         self._alone: int | None = None  # the trial in flight, if no other has run beside it
         try:  # or every trial would be blamed for it
@@ -112,21 +112,21 @@ class Borrowed(Pool):
     def free(self) -> int:
         return 0 if self._suspects else super().free
 
-    def start(self, trial_id: int, params: Params) -> None:
-        self._params[trial_id] = params
+    def start(self, trial_id: int, work: Work) -> None:
+        self._work[trial_id] = work
         self._submit(trial_id)
 
-    def collect(self, longest: float = LONGEST_WAIT) -> None:
+    def collect(self, longest: float = LONGEST_WAIT, bell: Future[None] | None = None) -> None:
         if self._suspects and not self._busy:
             self._submit(self._suspects[0])
-        super().collect(longest)
-        for trial_id in sorted(self._params.keys() & self.outcomes.keys()):
-            if trial_id != self._alone and _worker_was_killed(self.outcomes[trial_id]):
+        super().collect(longest, bell)
+        for trial_id in sorted(self._work.keys() & self.outcomes.keys()):
+            if trial_id != self._alone and _worker_was_killed(self.outcomes[trial_id].result):
                 del self.outcomes[trial_id]
                 self._suspects.append(trial_id)
             else:
-                del self._params[trial_id]
-        self._suspects = [trial_id for trial_id in self._suspects if trial_id in self._params]
+                del self._work[trial_id]
+        self._suspects = [trial_id for trial_id in self._suspects if trial_id in self._work]
 
     def close(self) -> None:
         for future in self._busy:
@@ -135,24 +135,23 @@ class Borrowed(Pool):
     def _submit(self, trial_id: int) -> None:
         executor = self._idle.pop()
         try:
-            future = executor.submit(
-                jobs.Job(self._objective, self._params[trial_id], self._timeout)
-            )
+            future = executor.submit(jobs.Job(self._objective, self._work[trial_id], self._timeout))
         except Exception as error:  # what a closed executor raises differs from one to the next
             raise _stopped(Failure.of(error).reason) from error
         self._alone = None if self._busy else trial_id
         self._busy[future] = Task(executor, trial_id)
 
-    def _settle(self, future: Future[Any], task: Task) -> Any:
+    def _settle(self, future: Future[Any], task: Task) -> Outcome:
         if future.cancelled():
             raise _stopped("it cancelled a trial")
         self._idle.append(task.worker)
         try:
-            return future.result()
+            outcome: Outcome = future.result()
+            return outcome
         except BrokenExecutor as error:  # every trial in flight gets this, so none is blamed
             raise _stopped(repr(error)) from error
         except Exception as error:  # such as Dask's KilledWorker
-            return Failure.of(error)
+            return Outcome(Failure.of(error))
 
 
 class OwnProcesses(Pool):
@@ -172,22 +171,22 @@ class OwnProcesses(Pool):
         self._workers: set[Any] = set()
         self._size, self._stagger = size, START_COST / loky.cpu_count()
 
-    def collect(self, longest: float = LONGEST_WAIT) -> None:
+    def collect(self, longest: float = LONGEST_WAIT, bell: Future[None] | None = None) -> None:
         # One by one, so that the first are at work while the rest still start.
         if len(self._workers) < self._size:
             self._hire()
             longest = self._stagger
-        super().collect(longest)
+        super().collect(longest, bell)
 
-    def start(self, trial_id: int, params: Params) -> None:
+    def start(self, trial_id: int, work: Work) -> None:
         worker = self._idle.pop()
         try:
-            future = worker.submit(jobs.attempt_prepared, params)
+            future = worker.submit(jobs.attempt_prepared, work)
         except BrokenExecutor:  # it died while idle, which is no fault of this trial
             warming = self._replace(worker)
             wait([warming])
             self._settle(warming, self._busy.pop(warming))
-            return self.start(trial_id, params)
+            return self.start(trial_id, work)
         self._busy[future] = Task(worker, trial_id, time.monotonic() + self._timeout)
         return None
 
@@ -198,18 +197,18 @@ class OwnProcesses(Pool):
         for worker in self._workers:
             worker.shutdown(kill_workers=True)
 
-    def _settle(self, future: Future[Any], task: Task) -> Any:
+    def _settle(self, future: Future[Any], task: Task) -> Outcome:
         if not future.done():
             self._replace(task.worker)
-            return Failure.timed_out(self._timeout)
+            return Outcome(Failure.timed_out(self._timeout), self._timeout)
         error = future.exception()
         if error and task.trial is None:
             raise _unsendable(error) from error
         if isinstance(error, BrokenExecutor):
             self._replace(task.worker)
-            return Failure("its worker died: a crash, a kill, or too little memory", error)
+            return Outcome(Failure("its worker died: a crash, a kill, or too little memory", error))
         self._idle.append(task.worker)
-        return Failure.of(error) if isinstance(error, Exception) else future.result()
+        return Outcome(Failure.of(error)) if isinstance(error, Exception) else future.result()
 
     def _hire(self) -> Future[Any]:
         worker = loky.ProcessPoolExecutor(
@@ -235,9 +234,9 @@ def require_open(client: Any) -> None:
         raise TunerError("The Dask client is closed. Call optimize while it is open.")
 
 
-def _worker_was_killed(outcome: Any) -> bool:
+def _worker_was_killed(result: Any) -> bool:
     """By name, since Dask need not be installed."""
-    return isinstance(outcome, Failure) and type(outcome.error).__name__ == "KilledWorker"
+    return isinstance(result, Failure) and type(result.error).__name__ == "KilledWorker"
 
 
 def _unsendable(error: BaseException) -> TunerError:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from tuners.core.definition import Definition
-from tuners.core.events import FORMAT, Create, Event, parse, serialise
+from tuners.core.events import FORMAT, Create, Event, parse, parse_text, serialise
 from tuners.core.fold import apply
 from tuners.core.history import History, check_room
 from tuners.errors import TunerError
@@ -105,11 +105,11 @@ class Journal:
     def _parsed(self, texts: Sequence[str], vet: bool) -> Iterator[Event]:
         """Lazily, since an event is read in the light of the history before it."""
         for text in texts:
-            plain = json.loads(text)
-            if plain == UPGRADE:
+            if self._format != FORMAT and json.loads(text) == UPGRADE:
                 self._format = FORMAT
             else:
-                event = parse(plain) if self._format == FORMAT else migrate(self.history, plain)
+                is_old = self._format != FORMAT
+                event = migrate(self.history, json.loads(text)) if is_old else parse_text(text)
                 if vet:
                     event.vet(self.history.space)
                 yield event

@@ -4,42 +4,35 @@ import os
 import secrets
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
-from copy import deepcopy
-from functools import wraps
+from functools import cached_property, wraps
 from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar, cast, overload
 
 from tuners import methods
-from tuners.advice import allocation, prediction, verdict, wording
-from tuners.advice.frontier import Frontier, frontier
 from tuners.checking import whole
-from tuners.core import flat
 from tuners.core.definition import KEYWORDS, Definition
 from tuners.core.events import serialise
 from tuners.core.goals import Goals
-from tuners.core.history import History, Trial
+from tuners.core.history import Trial
 from tuners.core.readings import Round
 from tuners.errors import TunerError
 from tuners.methods import Method
-from tuners.models.pareto import pareto_ids
-from tuners.models.results import best_row
 from tuners.parallel.jobs import Objective
 from tuners.space import Params, Space
 from tuners.space.parameters import Parameter
 from tuners.storage.journal import Journal, StoredJournal, creation
-from tuners.study import asking, optimizing, telling, updating
+from tuners.study import asking, optimizing, queueing, telling, updating
+from tuners.study.handouts import Handouts, ask_ids
 from tuners.study.rounds import retract, tell_rounds
+from tuners.study.running import Callback, Run, Stop
+from tuners.study.viewing import StudyView
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from tuners.storage.database import Database
 
 Location: TypeAlias = str | os.PathLike[str]
 Goal: TypeAlias = str | Mapping[str, float] | Sequence[str]
 Shares: TypeAlias = Mapping[str, float]
 Init = TypeVar("Init", bound=Callable[..., None])
-
-ASK_ATTEMPTS = 2  # then an outdated proposal is mended, so that a slow ask cannot starve
 
 
 def _noting_order(init: Init) -> Init:
@@ -53,7 +46,7 @@ def _noting_order(init: Init) -> Init:
     return cast(Init, noting)
 
 
-class Study:
+class Study(StudyView):
     """A search for the parameters that best serve a goal.
 
     Args:
@@ -79,6 +72,8 @@ class Study:
         proof_days: For how long a candidate is held for its proof. With 0, none is held.
         confidence: The chance of beating the control that a verdict of ship needs.
         safety: The chance of holding that it needs for each guardrail.
+        steps: The length of one training, such as its epochs. Trials may then `report` their
+            progress, and poor ones are stopped early.
 
     A keyword left at None takes the stored study's value, or else its default in `Definition`.
     """
@@ -109,6 +104,7 @@ class Study:
         proof_days: float | None = None,
         confidence: float | None = None,
         safety: float | None = None,
+        steps: int | None = None,
     ) -> None:
         given = {key: value for key, value in locals().items() if key in ("prior", *KEYWORDS)}
         unsaid = [key for key, value in given.items() if value is None]
@@ -174,18 +170,40 @@ class Study:
         The same `label` again returns the same trials. `split` sets the planned shares of traffic
         from this round on.
         """
-        if count is None:
-            return self._ask(1, telling.check_label(label), split)[0]
-        count = whole(count, "count", 1, asking.MOST_AT_ONCE)
-        return self._ask(count, telling.check_label(label), split)
+        wanted = 1 if count is None else whole(count, "count", 1, asking.MOST_AT_ONCE)
+        ids = ask_ids(self._journal, lambda: self.method, wanted, telling.check_label(label), split)
+        trials = [self._handouts.hand_out(trial_id) for trial_id in ids]
+        return trials[0] if count is None else trials
+
+    def enqueue(self, params: Mapping[str, Any]) -> None:
+        """Have the next ask start from these values, and fill in any that are left out."""
+        self._journal.commit(lambda history: queueing.enqueue(history, params))
+
+    def report(self, trial: int, value: Any, step: int | None = None) -> bool:
+        """Record a trial's progress, and say whether it should go on. It needs `steps`.
+
+        Args:
+            trial: Its id.
+            value: The goal's reading, or a dict of readings by metric.
+            step: From 1 to `steps`, in rising order; by default the next. Any may be left out.
+
+        Returns:
+            False if the trial has been stopped, for lagging or for a value that is not finite.
+            The report of the last step makes it done, with the best value of its curve.
+        """
+        return self._handouts.report(trial, value, step)
+
+    def annotate(self, trial: int, attrs: Mapping[str, Any]) -> None:
+        """Add to the `attrs` of a trial, by its id, in whatever state it is."""
+        self._journal.commit(lambda history: telling.annotate(history, trial, attrs))
 
     def tell(self, trial: int | str, result: Any, *, replace: bool = False) -> None:
         """A trial's result: a reading of each goal in order, or a dict of readings by metric."""
-        self._journal.commit(lambda history: telling.tell(history, trial, result, replace))
+        self._handouts.commit(lambda history: telling.tell(history, trial, result, replace))
 
     def tell_many(self, results: Mapping[Any, Any], *, replace: bool = False) -> None:
         """Results by trial id, as for `tell`, in one write: all are recorded, or none."""
-        self._journal.commit(lambda history: telling.tell_many(history, results, replace))
+        self._handouts.commit(lambda history: telling.tell_many(history, results, replace))
 
     def tell_round(
         self,
@@ -227,7 +245,7 @@ class Study:
             self._journal.commit(
                 lambda history: telling.add(history, params, result, bucket, start)
             )
-            return self._copy(self._journal.history.trials[-1])
+            return self._handouts.hand_out(len(self._journal.history.trials))
 
     def promote(self, params: Mapping[str, Any] | None = None) -> Params:
         """Make the shipped parameters, or `params`, the control, and return them.
@@ -241,11 +259,11 @@ class Study:
 
     def fail(self, trial: int, reason: str = "failed", *, replace: bool = False) -> None:
         """These parameters do not work, and the search should stay away from them."""
-        self._journal.commit(lambda history: telling.fail(history, trial, reason, replace))
+        self._handouts.commit(lambda history: telling.fail(history, trial, reason, replace))
 
     def abandon(self, trial: int) -> None:
-        """This trial will not be run, through no fault of its parameters."""
-        self._journal.commit(lambda history: telling.abandon(history, trial))
+        """This trial will not be run, or has failed, through no fault of its parameters."""
+        self._handouts.commit(lambda history: telling.abandon(history, trial))
 
     def retract(self, label: object) -> None:
         """Stop using a round's readings. They stay in the journal."""
@@ -265,97 +283,39 @@ class Study:
     def optimize(
         self,
         objective: Objective,
-        n_trials: int,
+        n_trials: int | None = None,
         *,
+        max_seconds: float | None = None,
         workers: int | None = None,
         executor: Executor | None = None,
         timeout: float | None = None,
         patience: int | None = None,
         until_converged: bool = False,
-    ) -> optimizing.Stop:
-        """Run `objective(params)` on `n_trials` more trials, and say what ended the run.
+        callbacks: Iterable[Callback] | None = None,
+    ) -> Stop:
+        """Run the objective on more trials, and say what ended the run.
 
-        `workers` trials run at once, in processes or on `executor`. One that raises, gives NaN,
-        dies or takes over `timeout` seconds fails alone. The run ends early after `patience`
-        trials with no new best, or with `until_converged` once a population has converged.
+        A trial that raises, gives NaN, dies or times out fails alone. Ctrl-C and SIGTERM abandon
+        the trials under way, and raise `KeyboardInterrupt`.
+
+        Args:
+            objective: Takes the parameters, and the `Trial` if it has a second required argument.
+                It returns a result as for `tell`, or nothing if it reports a curve.
+            n_trials: How many more trials to run.
+            max_seconds: After this long no trial is started. Those under way finish.
+            workers: How many trials run at once, in processes or on `executor`.
+            executor: A `concurrent.futures` executor or a Dask client.
+            timeout: The seconds after which one trial fails.
+            patience: End after this many trials with no new best.
+            until_converged: End once a population method has converged.
+            callbacks: Each is called here as `callback(study, trial)` when a trial has ended.
         """
-        run = optimizing.Run(self, n_trials, patience, until_converged)
+        run = Run(self, self._journal, n_trials, max_seconds, patience, until_converged, callbacks)
         return optimizing.optimize(run, objective, workers, executor, timeout)
 
-    def recommend(self) -> verdict.Recommendation:
-        """The best candidate, its lifts, and whether to ship it."""
-        with self._journal.lock:
-            return verdict.recommend(self.history)
-
-    def predict(self, params: Mapping[str, Any]) -> prediction.Prediction:
-        """What would happen if these were shipped."""
-        with self._journal.lock:
-            history = self.history
-            return prediction.predict(history, history.space.check(params))
-
-    def allocate(self, floor: float | None = None) -> list[tuple[Params, float]]:
-        """Each arm's share of traffic, at least `floor` (1%) unless it breaks a guardrail."""
-        with self._journal.lock:
-            return [(arm.params, arm.share) for arm in allocation.standings(self.history, floor)]
-
-    def frontier(
-        self,
-        metric: str | None = None,
-        *,
-        count: int = 9,
-        less_is_better: bool | None = None,
-        tried_only: bool = False,
-    ) -> Frontier:
-        """The trade-off between the goal and a metric, by default the first guardrail's."""
-        with self._journal.lock:
-            return frontier(self.history, metric, count, less_is_better, tried_only)
-
-    def to_frame(self) -> "pd.DataFrame":
-        """A row for each bucket in each round, with its parameters and readings."""
-        with self._journal.lock:
-            return flat.to_frame(self.history)
-
-    def __repr__(self) -> str:
-        history = self._journal.history
-        return f"<Study to {wording.aim(history.goals)}: {wording.tally(history)}>"
-
-    def _repr_html_(self) -> str:
-        from tuners.advice.notebook import study_html
-
-        with self._journal.lock:
-            return study_html(self.history)
-
-    @property
-    def history(self) -> History:
-        """The study's present state, for reading only."""
-        return self._journal.refresh()
-
-    @property
-    def events(self) -> list[dict[str, Any]]:
-        """The whole journal, which `from_events` turns back into the study."""
-        self._journal.refresh()
-        return self._journal.export()
-
-    @property
-    def trials(self) -> list[Trial]:
-        return [self._copy(trial) for trial in self.history.trials]
-
-    @property
-    def best_trial(self) -> Trial | None:
-        """The trial with the best reading. Under noise it is also the luckiest: see `recommend`."""
-        history = self.history
-        row = best_row(history, with_control=False)
-        return None if row is None else self._copy(history.trial(history.observations[row].trial))
-
-    @property
-    def pareto_trials(self) -> list[Trial]:
-        """The trials within the guardrails that no other beats in one goal and matches in the rest.
-
-        The best in the first goal comes first.
-        """
-        with self._journal.lock:
-            history = self.history
-            return [self._copy(history.trial(i)) for i in pareto_ids(history)]
+    def stop(self) -> None:
+        """From a callback: let `optimize` finish the trials under way, and start no more."""
+        optimizing.stop_runs(self)
 
     @property
     def exhausted(self) -> bool:
@@ -366,6 +326,7 @@ class Study:
 
     @property
     def method(self) -> Method:
+        """The method that proposes trials."""
         stored = self._journal.history.definition.method
         if stored is not self._described:
             if not stored.get("own"):
@@ -379,57 +340,15 @@ class Study:
         assert self._method is not None
         return self._method
 
-    @property
-    def columns(self) -> dict[str, Any]:
-        return deepcopy(self.history.definition.columns)
-
-    @property
-    def split(self) -> dict[str, float] | None:
-        return deepcopy(self.history.definition.split)
-
     @classmethod
     def _on(cls, journal: Journal, method: Method | None) -> Self:
         study = cls.__new__(cls)
         study._journal, study._method = journal, method
         return study
 
-    def _ask(self, count: int, label: str | None, split: Shares | None) -> list[Trial]:
-        journal = self._journal
-        with journal.lock:
-            for attempts_left in reversed(range(ASK_ATTEMPTS)):
-                history = journal.refresh()
-                label = label and history.spelling(label, "ask")
-                if label in history.ask_labels:
-                    break
-                # Proposed outside the write lock, so that no tell waits for a model.
-                proposal = asking.Proposal(history, self.method, count, label, split)
-                journal.commit(proposal.commit if attempts_left else proposal.insist)
-                if proposal.ids:
-                    return [self._copy(journal.history.trial(i)) for i in proposal.ids]
-            else:
-                return self._ask(count, label, split)  # the definition changed meanwhile
-            ids = history.ask_labels[label or ""]
-            if len(ids) != count:
-                raise TunerError(
-                    f"The label {label!r} already has {len(ids)} trials, not {count}. "
-                    f"Ask for {len(ids)} to see them again, or use a new label for more."
-                )
-            return [self._copy(history.trial(i)) for i in ids]
-
-    def _copy(self, trial: Trial) -> Trial:
-        params: Params = self._journal.history.space.copy(trial.params)
-        readings = trial.readings.copy()
-        return Trial(
-            trial.id,
-            params,
-            trial.state,
-            trial.label,
-            trial.asked_at,
-            trial.note,
-            readings,
-            trial.bucket,
-            trial.role,
-        )
+    @cached_property
+    def _handouts(self) -> Handouts:
+        return Handouts(self._journal)
 
 
 def _database_for(definition: Definition, path: Location, name: str | None) -> "Database":

@@ -10,9 +10,10 @@ from numbers import Integral
 from typing import Any
 
 from tuners.checking import mapping, text
-from tuners.core.events import Abandon, Add, Event, Fail, Tell
+from tuners.core.attrs import plain_attrs
+from tuners.core.events import Abandon, Add, Annotate, Event, Fail, Tell
 from tuners.core.goals import MOST_METRICS
-from tuners.core.history import CONTROL, NO_ROUND, History, check_room
+from tuners.core.history import CONTROL, NO_ROUND, History, Trial, check_room
 from tuners.core.readings import Rate, Readings, check_reading, is_usable, readings_to_stored
 from tuners.errors import TunerError, unknown
 
@@ -31,13 +32,14 @@ def tell(history: History, bucket: object, result: object, replace: bool) -> lis
                 "The control that was told outside rounds has since been replaced. Tell the new "
                 "one in a round, or as a trial with add(params, result)."
             )
-    failed = trial_id != CONTROL and history.trial(trial_id).state == "failed"
-    if failed and not replace:
-        raise _conflict(f"Trial {trial_id} has failed ({history.trial(trial_id).note})")
+    ended = trial_id != CONTROL and history.trial(trial_id).state in ("failed", "stopped")
+    if ended and not replace:
+        trial = history.trial(trial_id)
+        raise _conflict(f"Trial {trial_id} has {trial.state} ({trial.note})")
     new = news(history, trial_id, NO_ROUND, readings, replace)
-    if not (new or failed):
+    if not (new or ended):
         return []
-    return [Tell(trial_id, readings_to_stored(readings if failed else new))]
+    return [Tell(trial_id, readings_to_stored(readings if ended else new))]
 
 
 def tell_many(history: History, results: object, replace: bool) -> list[Event]:
@@ -70,7 +72,7 @@ def add(
 def fail(
     history: History, bucket: object, reason: object, replace: bool, unread: bool = False
 ) -> list[Event]:
-    trial = history.trial(_trial_id(history, bucket))
+    trial = trial_of(history, bucket)
     if trial.state == "done" and not replace:
         raise _conflict(f"Trial {trial.id} already has a result")
     known = trial.state == "failed" and (unread or trial.id not in history.unread)
@@ -78,10 +80,29 @@ def fail(
 
 
 def abandon(history: History, bucket: object) -> list[Event]:
-    trial = history.trial(_trial_id(history, bucket))
-    if trial.state in ("done", "failed"):
-        raise TunerError(f"Trial {trial.id} is {trial.state}; only a pending one can be abandoned.")
-    return [Abandon(trial.id)] if trial.state == "pending" else []
+    trial = trial_of(history, bucket)
+    if trial.state in ("done", "stopped"):
+        raise TunerError(
+            f"Trial {trial.id} is {trial.state}; only a pending or failed one can be abandoned."
+        )
+    return [] if trial.state == "abandoned" else [Abandon(trial.id)]
+
+
+def annotate(
+    history: History, which: object, attrs: object, seconds: float | None = None
+) -> list[Event]:
+    trial, given = trial_of(history, which), mapping(attrs, "attrs", "{'checkpoint': '7.pt'}")
+    new = {
+        key: value
+        for key, value in plain_attrs(given).items()
+        if key not in trial.attrs or repr(trial.attrs[key]) != repr(value)
+    }
+    return [Annotate(trial.id, new, seconds)] if new or seconds is not None else []
+
+
+def trial_of(history: History, which: object) -> Trial:
+    """The trial with a user's id."""
+    return history.trial(_trial_id(history, which))
 
 
 def bucket_id(history: History, bucket: object, label: str | None = None) -> int:
