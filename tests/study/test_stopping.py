@@ -146,3 +146,13 @@ def test_a_new_goal_is_not_compared_with_the_old_curves():
     study.update(maximize="accuracy")
     assert play(study, lambda step: -100.0).readings == {"accuracy": -100}
     assert len(study.trials[0].curve) == STEPS
+
+
+@pytest.mark.parametrize("method", ["auto", "cem"])
+def test_the_search_learns_from_stopped_trials(method):
+    study = new_study(method=method)
+    play(study, falling(0.5), x=0.0)
+    for x in np.linspace(0.1, 1, 12):  # each diverges, so only the partial curves show the valley
+        play(study, lambda step, x=x: 0.5 + abs(x - 0.7) if step < 2 else math.nan, x=x)
+    assert [trial.state for trial in study.trials].count("done") == 1
+    assert min(abs(trial.params["x"] - 0.7) for trial in study.ask(12)) < 0.05

@@ -21,6 +21,7 @@ from tuners.methods.opening import first_points
 from tuners.methods.surrogate import PLAIN, Style, Surrogate
 from tuners.models.peak import peak
 from tuners.models.posterior import Posterior
+from tuners.models.projection import search_table
 from tuners.models.regions import weights_region, whole_region
 from tuners.models.results import best_row, goal_column
 
@@ -82,7 +83,7 @@ class ModelBased(ABC):
     @numerics()
     def plan(self, history: History, memo: Memo, local: bool | None = None) -> Step | None:
         """The next step, or None while there are too few results to model."""
-        table, region = history.table(), whole_region(history)
+        table, region = search_table(history), whole_region(history)
         goal = goal_column(history, table).means[(table.trials > 0) & table.comparable]
         read = goal[np.isfinite(goal)]
         if len(read) < self._initial(history) or (len(read) > 1 and not np.ptp(read)):

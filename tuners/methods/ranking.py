@@ -10,6 +10,7 @@ from bayesopt.arrays import Array
 from tuners.core.history import History
 from tuners.core.readings import summarise
 from tuners.models.levels import at_level, lifts
+from tuners.models.projection import search_table
 
 CAUTION = 1.0  # standard errors taken off a goal, so that a vague reading cannot win by luck
 LENIENCE = 1.4  # standard errors by which a reading may miss a guardrail: about one of its lift
@@ -66,6 +67,9 @@ def _merits(history: History, rows: Sequence[int], by_round: bool) -> tuple[Arra
 
 def _readings(history: History, rows: Sequence[int], metric: str) -> tuple[Array, Array | float]:
     """Means, NaN where missing, and standard errors, 0 where unknown."""
+    if history.curves:
+        means, errors, _ = search_table(history).rows(np.array(rows, dtype=int)).column(metric)
+        return means, np.nan_to_num(errors)
     cells = [history.observations[row].readings.get(metric, math.nan) for row in rows]
     if set(map(type, cells)) <= {float}:
         return np.array(cells), 0.0

@@ -23,6 +23,7 @@ from tuners.core.goals import Guardrail
 from tuners.core.history import Column, History, Table
 from tuners.models import failures
 from tuners.models.evidence import DAY, DIGITS, WILD, rounds_with_a_level
+from tuners.models.projection import search_table
 from tuners.models.results import eased_bound, goal_column
 
 STRAIGHT = 30.0  # a bend that leaves all but outliers as they are
@@ -69,7 +70,8 @@ class Surrogate:
     def __init__(
         self, history: History, rows: Indices, starts: Mapping[str, Any] | None, style: Style
     ) -> None:
-        self.history, self.goals, self.table = history, history.goals, history.table().rows(rows)
+        self.history, self.goals = history, history.goals
+        self.table = search_table(history).rows(rows)
         self.starts, self.style = starts or {}, style
         self.fits: dict[str, Any] = {}
 
