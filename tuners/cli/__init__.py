@@ -16,7 +16,8 @@ from tuners.cli.explain import explain
 from tuners.cli.offline import offline
 from tuners.cli.plan import plan
 from tuners.cli.report import report
-from tuners.cli.shared import printable
+from tuners.cli.run import run as run_command
+from tuners.cli.shared import USERS_SETTINGS, printable
 from tuners.cli.tell import tell
 from tuners.cli.tutorial import tutorial
 from tuners.errors import TunerError
@@ -32,6 +33,7 @@ app = typer.Typer(
 app.command()(demo)
 app.command()(plan)
 app.command()(setup.init)
+app.command("run")(run_command)
 app.command()(daily.ask)
 app.command()(tell)
 app.command()(status.status)
@@ -83,5 +85,6 @@ def main() -> None:
     atexit.register(gc.freeze)
     # We draw only to files. Jupyter exports a backend that, if it is not installed here, stops
     # matplotlib from being imported.
+    USERS_SETTINGS["MPLBACKEND"] = os.environ.get("MPLBACKEND")
     os.environ["MPLBACKEND"] = "agg"
     sys.exit(run(sys.argv[1:]))

@@ -53,7 +53,9 @@ def ask(
     study = open_study(path, name)
     definition = study.history.definition
     count = len(definition.buckets) or 1 if count is None else count
-    shares = None if split is None else {n: _value(x) for n, x in _pairs(split.split(",")).items()}
+    shares = (
+        None if split is None else {n: _value(x) for n, x in pairs_of(split.split(",")).items()}
+    )
     trials = study.ask(count, label=label, split=shares)
     control, named = study.history.space.control, bool(definition.bucket_names)
     entries = _configuration(study.history, trials)
@@ -178,7 +180,7 @@ def _configuration(history: "History", trials: list["Trial"]) -> list[dict[str, 
     return entries
 
 
-def _pairs(arguments: list[str]) -> dict[str, str]:
+def pairs_of(arguments: list[str]) -> dict[str, str]:
     pairs: dict[str, str] = {}
     for argument in arguments:
         name, equals, value = (part.strip() for part in argument.partition("="))
@@ -204,7 +206,7 @@ def _params(history: "History", arguments: list[str]) -> "Params":
 
     space = history.space
     params = space.copy(space.control) if space.control else {}
-    pairs = _pairs(arguments)
+    pairs = pairs_of(arguments)
     only_keys(pairs, space.flat_names, "parameter")
     for name, parameter in space.parameters.items():
         if shares := getattr(parameter, "names", None):

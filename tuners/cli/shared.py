@@ -14,6 +14,9 @@ import typer
 if TYPE_CHECKING:
     from tuners.study import Study
 
+# Variables of the environment that we set for ourselves, as the user had them.
+USERS_SETTINGS: dict[str, str | None] = {}
+
 
 def unmasked(context: typer.Context, argument: str | None) -> str | None:
     """The callback of an argument that may be a URL, which gets its password back here."""

@@ -9,11 +9,13 @@ from typing import Annotated, Any
 
 import typer
 
+from tuners.cli.daily import pairs_of
 from tuners.cli.shared import Name, StudyPath, open_study, say, write_csv
 from tuners.errors import TunerError
 from tuners.files import write_text
 
 MOST_BYTES = 2**30
+TABLES = (".csv", ".tsv", ".gz", ".xlsx", ".parquet", ".jsonl")
 
 
 class Export(StrEnum):
@@ -48,14 +50,30 @@ def export(
 
 
 def import_(
-    file: Annotated[Path, typer.Argument(metavar="EXPORT.JSON", help="From `tuners export`.")],
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="A table of trials, or from `tuners export`.")
+    ],
     path: StudyPath,
+    column: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=TITLE", help="The column of a parameter or a metric."),
+    ] = None,
     name: Name = None,
 ) -> None:
-    """Store an exported study, whole, in a new place."""
+    """Add a table of earlier trials to a study; or store an exported study in a new place.
+
+    The table may come from Optuna, scikit-learn or Weights & Biases.
+    """
     from tuners.study import Study
 
-    say(f"Imported {len(Study.from_events(read_json(file), path, name).history.trials)} trials.")
+    if file.suffix.lower() in TABLES or column:
+        tally = open_study(path, name).add_table(file, pairs_of(column or []))
+        counts = ", ".join(f"{count} {end}" for end, count in tally.items())
+        say(f"Read {sum(tally.values())} trials: {counts}.")
+    else:
+        say(
+            f"Imported {len(Study.from_events(read_json(file), path, name).history.trials)} trials."
+        )
 
 
 def read_json(file: Path) -> Any:

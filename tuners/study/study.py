@@ -28,6 +28,7 @@ from tuners.study.viewing import StudyView
 
 if TYPE_CHECKING:
     from tuners.storage.database import Database
+    from tuners.tables import Source
 
 Location: TypeAlias = str | os.PathLike[str]
 Goal: TypeAlias = str | Mapping[str, float] | Sequence[str]
@@ -246,6 +247,25 @@ class Study(StudyView):
                 lambda history: telling.add(history, params, result, bucket, start)
             )
             return self._handouts.hand_out(len(self._journal.history.trials))
+
+    def add_table(
+        self, table: "Source", columns: Mapping[str, str] | None = None
+    ) -> dict[str, int]:
+        """Add earlier trials, as Optuna, scikit-learn or Weights & Biases export them: all or none.
+
+        Args:
+            table: A file or a DataFrame, with a row for each trial.
+            columns: The title of a parameter's or a metric's column, where it is not found by
+                itself. A minus sign before a title turns the sign of its values.
+
+        Returns:
+            How many rows came to each end, such as {"done": 40, "failed": 2}.
+        """
+        from tuners.study.importing import Earlier  # Arrow takes long to import
+
+        earlier = Earlier(self.history, table, columns or {})
+        self._journal.commit(earlier.events)
+        return dict(earlier.tally)
 
     def promote(self, params: Mapping[str, Any] | None = None) -> Params:
         """Make the shipped parameters, or `params`, the control, and return them.
