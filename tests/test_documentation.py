@@ -27,6 +27,8 @@ def blocks(page, language):
 
 @pytest.mark.parametrize("example", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.stem)
 def test_an_example_runs(example):
+    if example.stem == "mlflow_callback":
+        pytest.importorskip("mlflow")
     arguments = ["log"] if example.stem == "pretend_platform" else []
     ran = subprocess.run([sys.executable, example, *arguments], capture_output=True, text=True)
     assert ran.returncode == 0, ran.stderr
@@ -40,6 +42,14 @@ def test_the_python_on_a_page_runs(page):
     code = blocks(page, "python")
     assert code
     subprocess.run([sys.executable, "-W", "error", "-c", "\n".join(code)], check=True)
+
+
+def test_the_training_guide_runs(capsys):
+    opening = blocks("docs/training.md", "python")[0]
+    subprocess.run([sys.executable, "-c", opening], check=True)
+    shutil.copytree(ROOT / "examples", "examples")
+    assert cli.run(shlex.split(blocks("docs/training.md", "sh")[0])[1:]) == 0
+    assert "stopped" in capsys.readouterr().out
 
 
 def test_the_commands_in_the_readme_run(capsys):

@@ -92,7 +92,7 @@ class Command:
             )
             self._running.add(process)
             overdue = threading.Event()
-            timer = threading.Timer(self._timeout or 0, lambda: (overdue.set(), _end(process)))
+            timer = threading.Timer(self._timeout or 0, _expire, [process, overdue])
             if self._timeout:
                 timer.start()
             with process:
@@ -159,6 +159,11 @@ def _is_reading(value: Any) -> bool:
 def _end(process: "subprocess.Popen[bytes]") -> None:
     assert process.stdin
     process.stdin.close()  # which is the keeper's cue
+
+
+def _expire(process: "subprocess.Popen[bytes]", overdue: threading.Event) -> None:
+    overdue.set()
+    _end(process)
 
 
 def _tail(path: Path, start: int) -> str:

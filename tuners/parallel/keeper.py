@@ -11,6 +11,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 import psutil  # type: ignore[import-untyped]
@@ -30,8 +31,13 @@ def keep(command: list[str]) -> int:
     except OSError as error:
         print(f"Cannot run {command[0]}: {error.strerror}.", file=sys.stderr)
         return 127
+
+    def watch(wait: Callable[[], object]) -> None:
+        wait()
+        over.set()
+
     for wait in (child.wait, lambda: os.read(0, 1)):
-        threading.Thread(target=lambda w=wait: (w(), over.set()), daemon=True).start()
+        threading.Thread(target=watch, args=[wait], daemon=True).start()
     over.wait()
     status = child.returncode
     _end_all()

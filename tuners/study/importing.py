@@ -64,7 +64,7 @@ class Earlier:
     def events(self, history: History) -> list[Event]:
         """None for a trial that the study has already, so that an import can be run twice."""
         space, goals, events = history.space, history.goals, list[Event]()
-        known = Counter(
+        known: Counter[object] = Counter(
             (space.key(t.params), t.state, repr([t.readings.get(m) for m in goals.weights]))
             for t in history.trials
         )
