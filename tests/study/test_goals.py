@@ -91,3 +91,50 @@ def test_methods_run_with_several_goals(method):
     study = Study(SPACE, minimize=["a", "b"], method=method, seed=0)
     study.optimize(lambda params: (params["x"], (1 - params["x"]) ** 2), 12)
     assert len(study.pareto_trials) == 12
+
+
+def concave(x):
+    """A front that bulges the wrong way, where no weighted sum finds the middle."""
+    return {"cost": 1000 * x, "error": 1 - x**2}
+
+
+def test_the_recommendation_is_balanced_whatever_the_units():
+    study = Study(SPACE, minimize=["cost", "error"])
+    for x in np.linspace(0, 1, 11).tolist():
+        study.add({"x": x}, concave(x))
+    study.add({"x": 0.65}, {"cost": 990, "error": 0.99})
+    advice = study.recommend()
+    assert advice.params["x"] == pytest.approx(0.6) and advice.trial in front(study)
+    assert "balanced" in advice.reason and advice.estimates.keys() == {"cost", "error"}
+    with pytest.raises(TunerError, match="single goal"):
+        study.allocate()
+
+
+def test_the_balance_is_struck_within_the_guardrails():
+    study = Study(SPACE, minimize=["cost", "error"], guardrails="size <= 0.45")
+    for x in np.linspace(0, 1, 11).tolist():
+        study.add({"x": x}, concave(x) | {"size": x})
+    assert 0.15 < study.recommend().params["x"] < 0.35
+
+
+def test_a_campaign_proves_nothing_until_it_has_one_goal():
+    study = Study({"x": Float(0, 1)}, maximize=["a", "b"], control={"x": 0.1}, seed=0)
+    rng = np.random.default_rng(0)
+
+    def read(x):
+        means = {"a": 100 + 20 * x, "b": 100 + 40 * x * (1 - x)}
+        return {metric: (rng.normal(mean, 0.1), 0.1) for metric, mean in means.items()}
+
+    def play(days):
+        for _ in range(days):
+            trials = study.ask(3)
+            study.tell_round({"control": read(0.1)} | {t.id: read(t.params["x"]) for t in trials})
+
+    play(12)
+    advice = study.recommend()
+    assert {trial.role for trial in study.trials} == {"search"}
+    assert advice.verdict == "continue" and "single goal" in advice.reason
+    assert advice.lifts["a"].low > 0 and advice.lifts["b"].low > 0
+    study.update(maximize="a")
+    play(6)
+    assert study.recommend().verdict == "ship"

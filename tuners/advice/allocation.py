@@ -41,6 +41,11 @@ def standings(history: History, floor: float | None = None) -> list[Standing]:
 
     The floor is by default 1%, and less where that would take over half of the traffic.
     """
+    if history.goals.separate:
+        raise TunerError(
+            "Traffic is shared by the chance of being best, which needs a single goal. Choose one "
+            "with study.update (`tuners update`), and make the others guardrails."
+        )
     rng = np.random.default_rng(history.definition.seed)  # so reading it twice gives one answer
     params, posterior = _arms(history), Posterior.of(history)
     points, count = np.array([history.space.encode(arm) for arm in params]), draws_for(len(params))

@@ -6,6 +6,7 @@ import numpy as np
 
 from bayesopt.distances import find
 from bayesopt.numerics import numerics
+from tuners.advice.balance import balance
 from tuners.core.history import History
 from tuners.errors import TunerError
 from tuners.models.kind import Kind, has_listed_arms
@@ -39,9 +40,9 @@ def best_within(history: History, safety: float, lead: float) -> Pick:
         other = ", other than the control," * bool(history.space.control)
         raise TunerError(f"No trial within the space{other} has a result yet; ask and tell some.")
     points = history.points([pick.trial for pick in picks])
-    merit = posterior.guarded_merit(points, safety)
+    merit, several = posterior.guarded_merit(points, safety), bool(history.goals.separate)
     # Only a campaign has a next round in which to try what the model alone has found.
-    if posterior.kind is Kind.CAMPAIGN and not has_listed_arms(history):
+    if posterior.kind is Kind.CAMPAIGN and not (several or has_listed_arms(history)):
         params = history.space.decode(peak(history, 1 - HEADROOM * (1 - safety)))
         point = np.array([history.space.encode(params)])
         if find(point, history.table().points)[0] < 0:
@@ -51,8 +52,10 @@ def best_within(history: History, safety: float, lead: float) -> Pick:
     chances = posterior.safety(points)
     safe = chances >= safety
     if history.space.control:  # to be safe and worse than the control is no merit
-        safe &= posterior.goal.moments(points)[0] > 0
+        safe &= several | (posterior.goal.moments(points)[0] > 0)
     else:  # with no round to come, a guardrail that was not read will never be
         guarded = {rail.metric for rail in history.goals.guardrails}
         safe &= [guarded <= history.trial(pick.trial or 0).readings.keys() for pick in picks]
+    if several and safe.any():
+        merit = balance(history, served(history), safe)
     return picks[int(np.lexsort((-merit, ~safe, chances < BREACH))[0])]

@@ -173,8 +173,8 @@ def _other_metric(history: History, metric: str | None) -> str:
     goals = history.goals
     if metric is None:
         known = [*(rail.metric for rail in goals.guardrails), *history.metrics]
-        metric = next((name for name in known if name != goals.sole), goals.sole)
-    if metric is None or metric == goals.sole:
+        metric = next((name for name in known if name != goals.leading), goals.leading)
+    if metric is None or metric == goals.leading:
         raise TunerError(
             f"A frontier needs a metric besides the goal ({goals}). Name one whose readings you "
             "tell along with the goal's."

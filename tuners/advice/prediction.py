@@ -30,7 +30,7 @@ class Prediction:
     params: Params
     lifts: dict[str, Interval]  # by metric, in percent over control
     estimates: dict[str, Interval]  # by metric, in its own units
-    chance_better: float | None  # that the goal beats the control's
+    chance_better: float | None  # that the goal beats the control's; None with several goals
     guardrails: dict[str, float | None]  # the chance that each holds; None if it has no readings
 
     def to_json(self) -> dict[str, Any]:
@@ -76,7 +76,8 @@ def predict(history: History, params: Params) -> Prediction:
             estimates[metric] = Interval(*values.tolist())
             if measure.percent and np.isfinite(lift := measure.shown(values)).all():
                 lifts[metric] = Interval(*lift.tolist())
-    better = float(posterior.chance_better(point)[0]) if history.space.control else None
+    comparable = history.space.control and not history.goals.separate
+    better = float(posterior.chance_better(point)[0]) if comparable else None
     chances = {
         rail: posterior.chance_of_holding(rail, point)[0] for rail in history.goals.guardrails
     }

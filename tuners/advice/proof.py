@@ -57,6 +57,8 @@ def candidates(history: History) -> list[Held]:
 
 @numerics()
 def _candidates(history: History) -> list[Held]:
+    if history.goals.separate:  # with no one goal, there is nothing to prove
+        return []
     if not (history.space.control and served(history) and Posterior.of(history).has_goal):
         return []
     rounds, proof_days = len(history.rounds), history.definition.proof_days

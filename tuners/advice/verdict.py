@@ -7,7 +7,7 @@ import numpy as np
 
 from bayesopt.acquisition import Constraint
 from bayesopt.numerics import numerics
-from tuners.advice import proof, wording
+from tuners.advice import balance, proof, wording
 from tuners.advice.best import best
 from tuners.advice.checks import check
 from tuners.advice.finding import Finding
@@ -48,7 +48,12 @@ class _Ruling(NamedTuple):
 @numerics()
 def recommend(history: History) -> Recommendation:
     findings = check(history)
-    ruling = _beside_control(history, findings) if history.space.control else _in_a_search(history)
+    if history.goals.separate:
+        ruling = _between_goals(history)
+    elif history.space.control:
+        ruling = _beside_control(history, findings)
+    else:
+        ruling = _in_a_search(history)
     key = history.space.key(ruling.params)
     trial = next((i for i in served(history) if history.space.key(history.params(i)) == key), None)
     prediction = predict(history, ruling.params)
@@ -60,6 +65,18 @@ def recommend(history: History) -> Recommendation:
         findings=findings,
         proof=ruling.proof,
     )
+
+
+def _between_goals(history: History) -> _Ruling:
+    params, trial = best(history)
+    reason = _guardrail_doubt(history, params) or balance.explanation(history, trial)
+    return _Ruling(_unless_in_breach(history, params), "continue", reason)
+
+
+def _unless_in_breach(history: History, params: Params) -> Params:
+    """These parameters; or the control, if there is one and they surely break a guardrail."""
+    in_breach = Posterior.of(history).safety(np.array([history.space.encode(params)]))[0] < BREACH
+    return (history.space.control or params) if in_breach else params
 
 
 def _in_a_search(history: History) -> _Ruling:
@@ -88,8 +105,7 @@ def _beside_control(history: History, findings: list[Finding]) -> _Ruling:
         reason = "Nothing tried or nearby is likely to beat the control safely."
         return _Ruling(control, "keep control", reason)
     reason = _guardrail_doubt(history, params) or _goal_doubt(history, params)
-    in_breach = Posterior.of(history).safety(np.array([history.space.encode(params)]))[0] < BREACH
-    return _Ruling(control if in_breach else params, "continue", reason)
+    return _Ruling(_unless_in_breach(history, params), "continue", reason)
 
 
 def _why_ship(history: History, progress: Proof) -> str:

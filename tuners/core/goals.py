@@ -101,6 +101,11 @@ class Goals:
         """The goal's metric, unless it is a sum, or there are several goals."""
         return self.metrics[0] if len(self.weights) == 1 else None
 
+    @cached_property
+    def leading(self) -> str | None:
+        """The metric that stands for the goal: the only one, or the first of several goals."""
+        return self.metrics[0] if self.separate else self.sole
+
     def direction(self, metric: str) -> int:
         """+1 where more of the metric is better, -1 where less is."""
         if metric in self.weights:

@@ -15,6 +15,8 @@ class Kind(Enum):
 def kind(history: History) -> Kind:
     if history.space.control:
         return Kind.CAMPAIGN if history.rounds_read() else Kind.COMPARISON
+    if history.goals.separate:
+        return Kind.SEARCH
     unread = not history.observations
     return Kind.BANDIT if has_listed_arms(history) and (history.noisy or unread) else Kind.SEARCH
 

@@ -27,8 +27,8 @@ class Measure:
 
     @classmethod
     def of(cls, history: History, metric: str | None = None) -> Self:
-        """By default, the goal."""
-        metric, posterior = metric or history.goals.sole, Posterior.of(history)
+        """By default the goal, or the first of several."""
+        metric, posterior = metric or history.goals.leading, Posterior.of(history)
         response = posterior.response(metric) if metric else posterior.has_goal and posterior.goal
         if not response:
             raise TunerError(f"There is no result for {metric or 'the goal'} yet; tell one first.")
@@ -38,7 +38,7 @@ class Measure:
     def all(cls, history: History) -> list[Self]:
         """The goal, and then each of its and the guardrails' metrics that has readings."""
         goals, posterior = history.goals, Posterior.of(history)
-        others = [name for name in goals.metrics if name != goals.sole and posterior.response(name)]
+        others = [m for m in goals.metrics if m != goals.leading and posterior.response(m)]
         return [cls.of(history, metric) for metric in (None, *others)]
 
     @property

@@ -48,7 +48,7 @@ class Posterior:
 
     @cached_property
     def goal(self) -> Response:
-        """The goal's metric; or its weighted sum, which with a control is a sum of lifts."""
+        """The leading metric; or the weighted sum, which with a control is a sum of lifts."""
         return ArmResponse(self.history) if self.kind is Kind.BANDIT else self.goal_regression
 
     @property
@@ -170,8 +170,8 @@ class Posterior:
     @cached_property
     @numerics()
     def _goal_regression(self) -> Regression | None:
-        if self.goals.sole:
-            return self.regression(self.goals.sole)
+        if self.goals.leading:
+            return self.regression(self.goals.leading)
         return self._fit(
             self._earlier(goal_column(self.history, self.history.table())), 1, self.goals.weights
         )

@@ -10,10 +10,14 @@ from tuners.models.levels import lifts
 
 
 def goal_column(history: History, table: Table) -> Column:
-    """The goal for each row, signed so that more is better. With a control, a sum is of lifts."""
+    """The goal for each row, signed so that more is better. With a control, a sum is of lifts.
+
+    Of several goals it is the first.
+    """
     column = lifts if history.space.control else Table.column
     weights = history.goals.weights
-    return _weighted_sum((weights[metric], column(table, metric)) for metric in weights)
+    metrics = [history.goals.leading] if history.goals.leading else weights
+    return _weighted_sum((weights[metric], column(table, metric)) for metric in metrics)
 
 
 def best_row(history: History, *, with_control: bool = True) -> int | None:
