@@ -16,7 +16,7 @@ SQUARE = {"x": FloatDistribution(0, 1), "y": FloatDistribution(0, 1)}
 
 
 class TestOptunasOwnSuite(
-    suite.BasicSamplerTestCase, suite.RelativeSamplerTestCase, suite.SingleOnlySamplerTestCase
+    suite.BasicSamplerTestCase, suite.RelativeSamplerTestCase, suite.MultiObjectiveSamplerTestCase
 ):
     @pytest.fixture
     def sampler(self):
@@ -153,11 +153,80 @@ def test_a_finished_study_is_imported_as_a_warm_start(tmp_path):
     assert 1e-3 < study.ask().params["rate"] < 0.1
 
 
+def network(trial):
+    loss = trial.suggest_float("rate", 0, 1)
+    if trial.suggest_categorical("model", ["net", "tree", "line"]) == "net":
+        for layer in range(trial.suggest_int("layers", 1, 3)):
+            loss += trial.suggest_float(f"width{layer}", 0, 1)
+    elif trial.params["model"] == "tree":
+        loss += trial.suggest_int("depth", 1, 100)
+    return loss
+
+
+def test_nested_conditions_are_found_in_the_trials():
+    source = optuna.create_study(sampler=optuna.samplers.RandomSampler(0))
+    source.optimize(network, 60)
+    study = import_study(source)
+    assert {name: each.when for name, each in study.history.space.parameters.items()} == {
+        **dict.fromkeys(["rate", "model"]),
+        **{name: {"model": ("net",)} for name in ("layers", "width0")},
+        "width1": {"layers": (2, 3)},
+        "width2": {"layers": (3,)},
+        "depth": {"model": ("tree",)},
+    }
+    assert [t.params for t in study.trials] == [t.params for t in source.trials]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_mirror_holds_every_value_that_ran_whatever_switches_it_on(seed):
+    def objective(trial):
+        loss = network(trial)
+        return loss + (trial.suggest_float("extra", 0, 1) if trial.params["rate"] > 0.4 else 0)
+
+    study = optuna.create_study(sampler=Sampler(seed, method="random"))
+    study.optimize(objective, 41)
+    done = [t for t in study.sampler._mirror._study.trials if t.state == "done"]
+    assert len(done) == 40
+    for ours, theirs in zip(done, study.trials, strict=False):
+        assert theirs.params.items() <= ours.params.items()
+        assert ours.readings == {"value": theirs.value}
+
+
+def test_several_objectives_keep_their_directions():
+    def objective(trial):
+        x, y = trial.suggest_float("x", 0, 1), trial.suggest_float("y", 0, 1)
+        return x + y, x - y, (x - 0.5) ** 2
+
+    source = new_study(directions=["minimize", "maximize", "minimize"])
+    source.optimize(objective, 14)
+    front = import_study(source).pareto_trials
+    assert sorted(t.id - 1 for t in front) == [t.number for t in source.best_trials]
+
+
+@pytest.mark.parametrize(("offset", "state"), [(0, "stopped"), (100, "failed")])
+def test_a_pruned_trial_keeps_its_curve_if_reports_are_of_the_goal(offset, state):
+    def objective(trial):
+        for step in range(3):
+            trial.report(bowl(trial) + 0.1 * (2 - step) + offset, step)
+            if trial.should_prune():
+                raise optuna.TrialPruned
+        return bowl(trial)
+
+    source = optuna.create_study(sampler=optuna.samplers.RandomSampler(0))
+    source.optimize(objective, 20)
+    pairs = zip(import_study(source).trials, source.trials, strict=True)
+    pruned = [pair for pair in pairs if pair[1].state == optuna.trial.TrialState.PRUNED]
+    assert pruned
+    for ours, theirs in pruned:
+        assert (ours.state, ours.readings) == (state, {})
+        assert offset or list(ours.curve.values()) == list(theirs.intermediate_values.values())
+
+
 def test_what_cannot_be_imported_is_refused():
     with pytest.raises(TunerError, match="no finished trial"):
         import_study(optuna.create_study())
-    with pytest.raises(TunerError, match="several objectives"):
-        import_study(optuna.create_study(directions=["minimize", "minimize"]))
+    with pytest.raises(TunerError, match="5 objectives"):
+        import_study(optuna.create_study(directions=["minimize"] * 5))
 
 
 def test_without_optuna_the_import_says_how_to_install_it():

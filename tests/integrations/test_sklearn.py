@@ -109,6 +109,82 @@ def test_a_pipeline_whose_steps_are_chosen_from_several_spaces():
     assert_scores_as_a_grid_search(found, frame, y)
 
 
+def test_families_are_conditions_of_one_study_and_share_equal_ranges():
+    pipeline = Pipeline([("pca", PCA()), ("model", Ridge())])
+    shared = {"pca__n_components": [5, 10, 20]}
+    spaces = [
+        {"model": [Ridge()], "model__alpha": Float(1e5, 1e6)} | shared,
+        {"model": [Lasso()], "model__alpha": Float(0.1, 10)} | shared,
+    ]
+    found = search(pipeline, spaces, n_trials=24).fit(X, y)
+    parameters = found.study_.history.space.parameters
+    assert parameters["pca__n_components"].when is None
+    assert parameters["model__alpha (family 1)"].when == {"(family)": (1,)}
+    assert sum(isinstance(each["model"], Lasso) for each in found.cv_results_["params"]) > 14
+
+
+def test_a_range_may_depend_on_the_values_of_a_list():
+    space = {"degree": [2, 3, 4], "coef0": Float(0, 1, when={"degree": [2]})}
+    found = search(SVC(kernel="poly"), space, n_trials=8).fit(FEATURES, CLASSES)
+    pairs = {(each["degree"], "coef0" in each) for each in found.cv_results_["params"]}
+    assert (2, True) in pairs
+    assert pairs <= {(2, True), (3, False), (4, False)}
+
+
+class Counted(Ridge):
+    fits, breaks_at = 0, None
+
+    def fit(self, X, y):
+        Counted.fits += 1
+        if Counted.fits == Counted.breaks_at:
+            raise KeyboardInterrupt
+        return super().fit(X, y)
+
+
+@pytest.fixture
+def counted():
+    Counted.fits, Counted.breaks_at = 0, None
+    return Counted()
+
+
+def test_an_interrupted_search_resumes_as_if_it_had_never_stopped(counted, tmp_path):
+    Counted.breaks_at = 8
+    stored = search(counted, n_trials=6, path=tmp_path / "search.db", refit=False)
+    with pytest.raises(KeyboardInterrupt):
+        stored.fit(X, y)
+    resumed = clone(stored).fit(X, y)
+    assert Counted.fits == 8 + 1 + 3 * 2
+    for found in (resumed, clone(stored).fit(X, y)):
+        whole = search(n_trials=6).fit(X, y)
+        assert found.cv_results_.keys() == whole.cv_results_.keys()
+        for key in ("params", "mean_test_score", "split1_test_score", "rank_test_score"):
+            np.testing.assert_array_equal(found.cv_results_[key], whole.cv_results_[key])
+
+
+def test_a_path_never_lends_scores_to_other_data_or_other_values(tmp_path):
+    path = tmp_path / "search.db"
+    for values, rows in [([1.0, 2.0, 3.0], 60), ([1.0, 2.0, 3.0], 40), ([1.0, 2.0, 99.0], 40)]:
+        found = search(space={"alpha": values}, path=path).fit(X[:rows], y[:rows])
+        assert_scores_as_a_grid_search(found, X[:rows], y[:rows])
+    with pytest.raises(TunerError, match="picklable"):
+        search(path=path, scoring=lambda *_: 0.0).fit(X, y)
+
+
+def test_stopping_saves_fits_and_keeps_the_winner(counted, tmp_path):
+    settings = {"space": {"alpha": Float(1e-2, 1e4, log=True)}, "method": "random", "cv": 5}
+    whole = search(n_trials=20, **settings).fit(X, y)
+    found = search(counted, n_trials=20, stop_early=True, path=tmp_path / "s.db", **settings)
+    results = found.fit(X, y).cv_results_
+    assert Counted.fits < 85
+    assert (found.best_params_, found.best_score_) == (whole.best_params_, whole.best_score_)
+    stopped = np.array([trial.state == "stopped" for trial in found.study_.trials])
+    assert np.array_equal(np.isnan(results["mean_test_score"]), stopped)
+    assert results.keys() == whole.cv_results_.keys()
+    assert np.array_equal(results["split0_test_score"], whole.cv_results_["split0_test_score"])
+    again = clone(found).fit(X, y).cv_results_
+    np.testing.assert_array_equal(again["mean_test_score"], results["mean_test_score"])
+
+
 def test_every_candidate_sees_the_same_folds():
     shuffled = KFold(2, shuffle=True, random_state=np.random.RandomState(0))
     found = search(space={"random_state": Int(0, 99)}, cv=shuffled).fit(X, y)

@@ -1,77 +1,58 @@
-"""The bookkeeping of `SearchCV`: trials as an estimator's settings, and scores as `cv_results_`."""
+"""The bookkeeping of `SearchCV`: candidates, and their scores as `cv_results_`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from scipy.stats import rankdata
-from sklearn.base import clone
 
-from tuners.checking import mapping
-from tuners.errors import TunerError
-from tuners.integrations.distributions import to_range
-from tuners.space.parameters import Choice
-from tuners.study import Study, asking
+from tuners.core.history import Trial
 
 
 @dataclass
 class Candidate:
-    study: Study
+    """One trial's settings, and what became of them."""
+
     trial: int
     params: dict[str, Any]
     scores: dict[str, float] = field(default_factory=dict)  # its row of `cv_results_`
-    error: Exception | None = None  # if every fit failed
+    error: Exception | str | None = None  # if every fit failed; text, if in an earlier run
+    stopped: bool = False
+
+    @classmethod
+    def of(cls, trial: Trial, params: dict[str, Any]) -> "Candidate":
+        """With the scores that are stored in the trial, where JSON has made NaN into None."""
+        stored = trial.attrs.get("scores", {})
+        scores = {key: np.nan if score is None else score for key, score in stored.items()}
+        error = trial.note if trial.state == "failed" and not scores else None
+        return cls(trial.id, params, scores, error, trial.state == "stopped")
+
+    def by_fold(self, goal: str, folds: int) -> list[float]:
+        """Its test scores by the scorer `goal`."""
+        return [self.scores[f"split{fold}_test_{goal}"] for fold in range(folds)]
 
 
-class Subspace:
-    """One dict of ranges, and the study that searches it."""
-
-    def __init__(self, given: object, method: Any, seed: int) -> None:
-        ranges = mapping(given, "space", "{'C': loguniform(1e-3, 1e3)}")
-        self.ranges = {name: to_range(name, each) for name, each in ranges.items()}
-        space = {name: each.parameter for name, each in self.ranges.items()}
-        space = space or {"defaults": Choice([True])}  # an empty dict is the estimator as it is
-        self.study = Study(space, maximize="score", method=method, seed=seed)
-
-    @property
-    def untried(self) -> float:
-        return max(0, asking.untried(self.study.history, self.study.method))
-
-    def check_names(self, estimator: Any) -> None:
-        """A misspelt name is refused at once, and not counted as a failure of every candidate."""
-        space = self.study.history.space
-        clone(estimator).set_params(
-            **clone(self._settings(space.decode([0.5] * space.dims)), safe=False)
-        )
-
-    def ask(self, count: int) -> list[Candidate]:
-        trials = self.study.ask(int(min(count, self.untried)))
-        return [Candidate(self.study, trial.id, self._settings(trial.params)) for trial in trials]
-
-    def tell(self, candidate: Candidate, row: Mapping[str, Any], goal: str) -> None:
-        kinds = ("mean_", "std_", "split")
-        candidate.scores = {key: value for key, value in row.items() if key.startswith(kinds)}
-        # The folds never change, so their spread is no noise between candidates.
-        self.study.tell(candidate.trial, row[f"mean_test_{goal}"])
-
-    def fail(self, candidate: Candidate, error: Exception) -> None:
-        candidate.error = error
-        self.study.fail(candidate.trial, str(error).strip().rpartition("\n")[2])
-
-    def _settings(self, params: Mapping[str, Any]) -> dict[str, Any]:
-        return {name: each.value(params[name]) for name, each in self.ranges.items()}
+def score_row(results: Mapping[str, Any], index: int) -> dict[str, float]:
+    """The scores and times of one candidate of a grid search."""
+    kinds = ("mean_", "std_", "split")
+    return {key: float(column[index]) for key, column in results.items() if key.startswith(kinds)}
 
 
-def subspaces(space: object, method: Any, seed: int) -> list[Subspace]:
-    given = space if isinstance(space, list | tuple) else [space]
-    if not given:
-        raise TunerError("space is empty; give a dict of ranges by parameter name.")
-    return [Subspace(each, method, seed + index) for index, each in enumerate(given)]
+def joined(rows: Sequence[Mapping[str, float]], folds: int) -> dict[str, float]:
+    """One row from those of single folds. A score's mean is NaN unless all `folds` were run."""
+    scores: dict[str, float] = {}
+    for name in (key.removeprefix("mean_") for key in rows[0] if key.startswith("mean_")):
+        values = [row[f"mean_{name}"] for row in rows]
+        if f"split0_{name}" in rows[0]:
+            values += [np.nan] * (folds - len(rows))
+            scores |= {f"split{fold}_{name}": value for fold, value in enumerate(values)}
+        scores |= {f"mean_{name}": float(np.mean(values)), f"std_{name}": float(np.std(values))}
+    return scores
 
 
 def cv_results(candidates: list[Candidate], error_score: Any) -> dict[str, Any]:
-    """The columns that scikit-learn's own searches give. Failed candidates rank last."""
+    """The columns that scikit-learn's own searches give. Failed and stopped ones rank last."""
     results: dict[str, Any] = {"params": [candidate.params for candidate in candidates]}
     for name in dict.fromkeys(name for params in results["params"] for name in params):
         results[f"param_{name}"] = _parameter_column(name, results["params"])

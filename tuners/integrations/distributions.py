@@ -17,10 +17,14 @@ PRIORS = ("uniform", "log-uniform")
 class Range(NamedTuple):
     parameter: Parameter
     value: Callable[[Any], Any] = lambda proposed: proposed  # what the estimator is given
+    meaning: Any = None  # what `value` depends on, by which two ranges are told apart
 
 
-def to_range(name: str, given: Any) -> Range:
+def to_range(name: str, given: Any, *, parent: bool = False) -> Range:
+    """The list of a `parent`, whose values a `when` names, is never searched by rank."""
     try:
+        if parent and isinstance(given, list | np.ndarray):
+            return _unordered(list(given))
         return _to_range(given)
     except TunerError as error:
         raise TunerError(f"Parameter {name!r}: {error}") from None
@@ -69,7 +73,8 @@ def _from_scipy(distribution: Any) -> Range:
     ):
         return Range(Float(low, high, log=True))
     kind = int if isinstance(family, rv_discrete) else float
-    return Range(Float(TAIL, 1 - TAIL), lambda quantile: kind(distribution.ppf(quantile)))
+    deciles = distribution.ppf(np.arange(1, 10) / 10).tolist()
+    return Range(Float(TAIL, 1 - TAIL), lambda quantile: kind(distribution.ppf(quantile)), deciles)
 
 
 def _from_values(values: Sequence[Any]) -> Range:
@@ -77,9 +82,13 @@ def _from_values(values: Sequence[Any]) -> Range:
     kinds = {isinstance(value, Integral) for value in values}  # to estimators 1 is not 1.0
     if len(values) > 2 and len(kinds) == 1 and all(map(_is_number, values)):
         ranked = sorted(set(values))
-        return Range(Int(0, len(ranked) - 1), ranked.__getitem__)
+        return Range(Int(0, len(ranked) - 1), ranked.__getitem__, ranked)
+    return _unordered(values)
+
+
+def _unordered(values: Sequence[Any]) -> Range:
     labels = Labels(values)
-    return Range(labels.choice, labels.value)
+    return Range(labels.choice, labels.value, labels.values)
 
 
 def _is_bounds(given: Any) -> bool:

@@ -20,11 +20,17 @@ except ImportError:
 from optuna.distributions import BaseDistribution
 from optuna.trial import FrozenTrial
 
-from tuners.integrations.mirror import Dimension, Mirror, Ranges, require_one_goal
+from tuners.integrations.dimensions import Dimension, Ranges
+from tuners.integrations.mirror import Mirror, goals_of
 
 
 class Sampler(optuna.samplers.BaseSampler):
-    """An Optuna sampler for studies of one objective. `method` is as for `Study`."""
+    """An Optuna sampler for studies of one to four objectives.
+
+    Args:
+        seed: Makes the search repeatable.
+        method: How to search, as for `Study`.
+    """
 
     def __init__(self, seed: int | None = None, *, method: Any = "auto") -> None:
         self._seed = secrets.randbits(32) if seed is None else whole(seed, "seed", 0)
@@ -52,7 +58,7 @@ class Sampler(optuna.samplers.BaseSampler):
         param_distribution: BaseDistribution,
     ) -> Any:
         """For a parameter seen for the first time, or one whose range has just changed."""
-        require_one_goal(study)
+        goals_of(study)  # too many are refused at the first trial
         dimension = Dimension(param_distribution)
         space = Space({"only": dimension.parameter})
         rng = np.random.default_rng([self._seed, trial.number, *param_name.encode()])

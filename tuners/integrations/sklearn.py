@@ -6,7 +6,7 @@ Each batch of candidates is scored by a `GridSearchCV` over the same folds, so s
 weights and parallelism behave as in scikit-learn while only its public interface is used.
 """
 
-import math
+import os
 import time
 import warnings
 from collections.abc import Callable, Mapping
@@ -26,9 +26,12 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from tuners.checking import whole
-from tuners.errors import TunerError, unknown
-from tuners.integrations.candidates import Candidate, Subspace, cv_results, subspaces
-from tuners.progress import showing
+from tuners.errors import TunerError
+from tuners.integrations.candidates import Candidate, cv_results
+from tuners.integrations.families import Families, fingerprint
+from tuners.integrations.following import FollowingStudy
+from tuners.integrations.scoring import Scoring
+from tuners.methods import describe, resolve
 
 
 def _offers(method: str) -> Callable[["SearchCV"], bool]:
@@ -52,9 +55,17 @@ def _delegated(method: str) -> Any:
 class SearchCV(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
     """Stands in for `RandomizedSearchCV` and `BayesSearchCV`, whose arguments mean the same here.
 
-    `space` maps parameter names to lists, SciPy distributions or `Float`, `Int` and `Choice`;
-    several such dicts in a list share the trials. `n_iter` is another name for `n_trials`, and
-    `method` is as for `Study`. After `fit`, `study_` is the study that found the best candidate.
+    Args:
+        space: Lists, SciPy distributions, or `Float`, `Int` and `Choice`, by parameter name. In a
+            list of such dicts, the search also chooses among the dicts.
+        n_trials: How many candidates to score, counting those of an earlier run at `path`.
+        n_iter: Another name for `n_trials`.
+        method: How to search, as for `Study`.
+        path: A SQLite file or a PostgreSQL URL that keeps each score. A later fit of the same
+            estimator, space, data, folds and scorers carries on from there.
+        stop_early: Skip the remaining folds of a candidate that is clearly behind the best.
+
+    After `fit`, `study_` is the study that chose the candidates.
     """
 
     def __init__(
@@ -65,6 +76,8 @@ class SearchCV(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         n_trials: int = 50,
         n_iter: int | None = None,
         method: Any = "auto",
+        path: str | os.PathLike[str] | None = None,
+        stop_early: bool = False,
         scoring: Any = None,
         refit: Any = True,
         cv: Any = None,
@@ -80,6 +93,8 @@ class SearchCV(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         self.n_trials = n_trials
         self.n_iter = n_iter
         self.method = method
+        self.path = path
+        self.stop_early = stop_early
         self.scoring = scoring
         self.refit = refit
         self.cv = cv
@@ -99,8 +114,7 @@ class SearchCV(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         splitter = check_cv(self.cv, y, classifier=is_classifier(self.estimator))
         folds = list(splitter.split(X, y, **for_split))  # once, or a shuffle would differ each time
         self.n_splits_ = len(folds)
-        candidates = self._search(lambda grid: self._grid(grid, folds).fit(X, y, **for_scoring))
-        self._choose(candidates)
+        self._choose(self._search(X, y, folds, for_scoring))
         if self.refit:
             start = time.perf_counter()
             settings = clone(self.best_params_, safe=False)  # they may be estimators themselves
@@ -166,61 +180,50 @@ class SearchCV(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         wanted = self._grid({}, None).get_metadata_routing().consumes("fit", params)
         return routed.splitter.split, {name: params[name] for name in wanted}, routed.estimator.fit
 
-    def _search(self, evaluate: Callable[[Any], Any]) -> list[Candidate]:
+    def _search(self, X: Any, y: Any, folds: list[Any], params: dict[str, Any]) -> list[Candidate]:
         total = whole(self.n_trials if self.n_iter is None else self.n_iter, "n_trials", 1)
-        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        spaces = subspaces(self.space, self.method, seed)
-        for space in spaces:
-            space.check_names(self.estimator)
-        # Folds run side by side, and more candidates join them only to fill the jobs.
-        at_once = math.ceil(effective_n_jobs(self.n_jobs) / max(self.n_splits_, 1))
-        done: list[Candidate] = []
-        with showing(total, lambda: (len(done), sum(c.error is not None for c in done))):
-            while len(done) < total and (left := [space for space in spaces if space.untried]):
-                space = min(left, key=lambda space: len(space.study.history.trials))
-                batch = space.ask(min(at_once, total - len(done)))
-                self._score(space, batch, evaluate)
-                done += batch
-        return done
+        families = Families(self.space)
+        families.check_names(self.estimator)
+        self.study_ = self._study(families, X, y, folds, params)
+        scoring = Scoring(
+            self, families, folds, lambda grid, cv: self._grid(grid, cv).fit(X, y, **params)
+        )
+        candidates = scoring.run(total, effective_n_jobs(self.n_jobs))
+        if scoring.grid is not None:
+            self.scorer_, self.multimetric_ = scoring.grid.scorer_, scoring.grid.multimetric_
+            self._goal = scoring.goal
+        return candidates
 
-    def _score(
-        self, space: Subspace, batch: list[Candidate], evaluate: Callable[[Any], Any]
-    ) -> None:
-        try:
-            grid = evaluate([{name: [x] for name, x in each.params.items()} for each in batch])
-        except ValueError as error:  # what GridSearchCV raises when all its fits fail
-            if self.error_score == "raise":
-                raise
-            for candidate in batch:
-                space.fail(candidate, error)
-            return
-        self.scorer_, self.multimetric_ = grid.scorer_, grid.multimetric_
-        results = grid.cv_results_
-        scorers = [k.removeprefix("mean_test_") for k in results if k.startswith("mean_test_")]
-        self._goal = self._goal_among(scorers)
-        for index, candidate in enumerate(batch):
-            row = {key: column[index] for key, column in results.items()}
-            space.tell(candidate, row, self._goal)
-            if self.verbose:
-                print(f"{self._goal} {row[f'mean_test_{self._goal}']:.5g} for {candidate.params}")
-
-    def _goal_among(self, scorers: list[str]) -> str:
-        if not self.multimetric_ or not self.refit or callable(self.refit):
-            return scorers[0]
-        if self.refit not in scorers:
-            raise unknown("scorer for refit:", self.refit, scorers)
-        return str(self.refit)
+    def _study(self, families: Families, *data: Any) -> FollowingStudy:
+        """At a `path`, it is named after all that its scores depend on. So a fit to other data, as
+        in nested cross-validation, never takes them for its own."""
+        name, seed = None, int(check_random_state(self.random_state).randint(2**31 - 1))
+        if self.path is not None:
+            goal = self.refit if isinstance(self.refit, str) else None
+            settings = self.scoring, goal, self.error_score, self.return_train_score
+            search = describe(resolve(self.method)), self.stop_early, families.meaning
+            seeding = self.random_state if isinstance(self.random_state, Integral) else None
+            name = f"search-{fingerprint(clone(self.estimator), settings, search, seeding, data)}"
+        return FollowingStudy(
+            families.space,
+            maximize="score",
+            method=self.method,
+            path=self.path,
+            name=name,
+            seed=None if name and not isinstance(self.random_state, Integral) else seed,
+            steps=self.n_splits_ if self.stop_early else None,
+        )
 
     def _choose(self, candidates: list[Candidate]) -> None:
         if errors := [candidate.error for candidate in candidates if candidate.error]:
             last = f"The last error: {errors[-1]}"
             if len(errors) == len(candidates):
-                raise TunerError(f"All {len(errors)} candidates failed. {last}") from errors[-1]
+                cause = errors[-1] if isinstance(errors[-1], Exception) else None
+                raise TunerError(f"All {len(errors)} candidates failed. {last}") from cause
             summary = f"{len(errors)} of {len(candidates)} candidates failed. {last}"
             warnings.warn(summary, FitFailedWarning, stacklevel=3)
         self.cv_results_ = results = cv_results(candidates, self.error_score)
         best = int(results[f"rank_test_{self._goal}"].argmin())
-        self.study_ = candidates[best].study
         if callable(self.refit):
             best = self.refit(results)
             if not (isinstance(best, Integral) and 0 <= int(best) < len(candidates)):
