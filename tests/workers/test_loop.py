@@ -208,8 +208,10 @@ def interrupt(request):
     signal.signal(signal.SIGINT, usual)
 
 
-@pytest.mark.parametrize("write", range(1, 6))
-def test_a_signal_at_any_write_leaves_nothing_pending(how, interrupt, write, monkeypatch):
+@pytest.mark.parametrize("grace", [0, 60])
+@pytest.mark.parametrize("write", range(1, 5))
+def test_a_signal_at_any_write_leaves_nothing_pending(how, interrupt, write, grace, monkeypatch):
+    monkeypatch.setattr(interrupts, "GRACE", grace)
     study, commit, writes = new_study(), Journal.commit, []
 
     def interrupted(journal, decide):

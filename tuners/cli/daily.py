@@ -137,7 +137,7 @@ def fail(
 
 
 def abandon(path: StudyPath, trial: TrialId, name: Name = None) -> None:
-    """Give up a pending trial that will never be run."""
+    """Give up a pending trial that will never be run, or clear a failure that a bug caused."""
     open_study(path, name).abandon(trial)
     say(f"Trial {trial} is abandoned.")
 

@@ -90,7 +90,7 @@ class ModelBased(ABC):
             return None
         pending = history.points(list(history.pending)[-MOST_PENDING:])
         if not history.noisy:
-            region = replace(region, spent=table.points)
+            region = replace(region, spent=_spent(history))
         if history.space.control:
             centre = peak(history, 0.5)
             trusted = weights_region(history, centre, TRUST_RADIUS)
@@ -122,6 +122,15 @@ class ModelBased(ABC):
             return False
         fourth = (len(history.trials) + ahead) % 4 == 0
         return fourth == (_staleness(history) > 4 * dims + 10)
+
+
+def _spent(history: History) -> Array:
+    """The points that have had their turn, which those of abandoned failures have not."""
+    table = history.table()
+    unread = (row for row, readings in enumerate(table.readings) if not readings)
+    ids = table.trials.tolist()
+    cleared = [row for row in unread if ids[row] and history.trial(ids[row]).state == "abandoned"]
+    return np.delete(table.points, cleared, axis=0)
 
 
 def _global_rows(history: History) -> Indices:

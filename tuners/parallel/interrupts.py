@@ -54,7 +54,7 @@ class Interrupts:
         if not self.caught:
             self.caught = Terminated if number == signal.SIGTERM else KeyboardInterrupt
             self._due = time.monotonic() + GRACE
-            if not self.at_once:
+            if not self.at_once and time.monotonic() < self._due:
                 self._timer = threading.Timer(1.01 * GRACE, _thread.interrupt_main, [number])
                 self._timer.daemon = True
                 self._timer.start()

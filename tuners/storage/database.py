@@ -94,15 +94,18 @@ class Database:
             connection.execute(_INSERT, rows)
 
     @contextmanager
-    def writing(self, scope: str | None = None) -> Iterator[sql.Connection]:
-        """A transaction that holds the write lock from its start, so what it reads stays true."""
+    def writing(self, scope: str | None = None, light: bool = False) -> Iterator[sql.Connection]:
+        """A transaction that holds the write lock from its start, so what it reads stays true.
+
+        A `light` one waits less for the disk, and a power cut just after it may undo it.
+        """
         with self._connect() as connection:
             if self.on_server:
                 key = zlib.crc32(f"tuners {self.name if scope is None else scope}".encode())
                 connection.exec_driver_sql(f"{_SERVER_LIMITS} SELECT pg_advisory_xact_lock({key})")
             else:
                 # Removing the rollback journal is the commit, and only EXTRA syncs that removal.
-                connection.exec_driver_sql("PRAGMA synchronous = EXTRA")
+                connection.exec_driver_sql(f"PRAGMA synchronous = {'FULL' if light else 'EXTRA'}")
                 # On macOS a plain sync leaves the data in the drive's cache.
                 connection.exec_driver_sql("PRAGMA fullfsync = ON")
                 # A large write then waits for readers only at its commit, where Ctrl-C is heard.

@@ -63,8 +63,11 @@ class Journal:
         """The history, with whatever other processes have added."""
         return self.history
 
-    def commit(self, decide: Decide) -> None:
-        """Append the events that `decide` finds for the latest history: all of them or none."""
+    def commit(self, decide: Decide, light: bool = False) -> None:
+        """Append the events that `decide` finds for the latest history: all of them or none.
+
+        `light` is for progress, which is not worth a result's wait for the disk.
+        """
         with self.lock:
             self._fold(decide(self.history))
 
@@ -157,9 +160,9 @@ class StoredJournal(Journal):
             self._catch_up()
             return self.history
 
-    def commit(self, decide: Decide) -> None:
+    def commit(self, decide: Decide, light: bool = False) -> None:
         with self.lock:
-            with self.database.writing() as connection:
+            with self.database.writing(light=light) as connection:
                 self._catch_up(connection)
                 texts = [serialise(event) for event in decide(self.history)]
                 if texts and self._format != FORMAT:

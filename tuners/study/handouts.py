@@ -5,7 +5,7 @@ from copy import deepcopy
 from functools import partial
 from typing import Any
 
-from tuners.core.events import Ask, Event
+from tuners.core.events import Abandon, Ask, Event
 from tuners.core.history import History, Trial
 from tuners.errors import TunerError
 from tuners.methods import Method
@@ -31,7 +31,13 @@ def ask_ids(
                 break
             # Proposed outside the write lock, so that no tell waits for a model.
             proposal = asking.Proposal(history, method(), count, label, split)
-            journal.commit(partial(_served, proposal.commit if attempts_left else proposal.insist))
+            decide = proposal.commit if attempts_left else proposal.insist
+            try:
+                journal.commit(partial(_served, decide))
+            except KeyboardInterrupt:
+                if proposal.ids and label is None:  # without a label, nobody could ask for them
+                    journal.commit(partial(_unclaimed, proposal))
+                raise
             if proposal.ids:
                 return proposal.ids
         else:
@@ -52,6 +58,12 @@ def _served(decide: Decide, history: History) -> Sequence[Event]:
         if isinstance(event, Ask):
             queueing.serve(history, event)
     return events
+
+
+def _unclaimed(proposal: asking.Proposal, history: History) -> list[Event]:
+    """Abandon the trials of an interrupted ask, if it was stored."""
+    trials = (history.pending.get(trial_id) for trial_id in proposal.ids)
+    return [Abandon(trial.id) for trial in trials if trial and trial.asked_at == proposal.event.at]
 
 
 def copied(history: History, trial: Trial) -> Trial:
@@ -89,7 +101,7 @@ class Handouts:
             trial.reporter = self.report
         return trial
 
-    def commit(self, decide: Decide) -> None:
+    def commit(self, decide: Decide, light: bool = False) -> None:
         """`Journal.commit`, with the new attrs of the trials that the events are about."""
         ids: set[int] = set()
 
@@ -101,12 +113,13 @@ class Handouts:
                     events += telling.annotate(history, trial_id, attrs)
             return events
 
-        self._journal.commit(with_attrs)
+        self._journal.commit(with_attrs, light)
         for trial_id in ids:
             if trial_id not in self._journal.history.pending:
                 self._attrs.pop(trial_id, None)
 
     def report(self, trial: int, value: Any, step: int | None) -> bool:
         with self._journal.lock:
-            self.commit(lambda history: reporting.report(history, trial, value, step))
+            light = reporting.is_midway(self._journal.history, step)
+            self.commit(lambda history: reporting.report(history, trial, value, step), light)
             return reporting.goes_on(self._journal.history, trial)

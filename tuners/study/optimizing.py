@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from tuners.checking import finite, whole
 from tuners.core.history import CONTROL, Trial
 from tuners.errors import TunerError
-from tuners.parallel.jobs import Failure, Objective, Outcome, Reporter, Work
+from tuners.parallel.jobs import Call, Failure, Objective, Outcome, Reporter, Work
 from tuners.progress import showing
 from tuners.study import asking
 from tuners.study.running import Run, Stop
@@ -101,9 +101,16 @@ def _one_by_one(run: Run, objective: Objective, with_trial: bool) -> Stop | None
     """Population methods spend microseconds on a trial, so this loop does as little as it can."""
     interrupts, reports = run.interrupts, with_trial and run.journal.history.definition.steps
 
+    def hear(report: Call) -> bool | str:
+        interrupts.at_once = False  # a write that is cut short may keep its lock
+        answer = run.hear(report)
+        interrupts.at_once = True
+        interrupts.check()
+        return answer
+
     def call(trial: Trial) -> Outcome:
         if reports:
-            trial.reporter = Reporter(trial.attrs, run.hear)
+            trial.reporter = Reporter(trial.attrs, hear)
         start = perf_counter()
         interrupts.at_once = True
         try:

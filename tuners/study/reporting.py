@@ -52,6 +52,11 @@ def goes_on(history: History, which: object) -> bool:
     return telling.trial_of(history, which).state in ("pending", "done")
 
 
+def is_midway(history: History, step: object) -> bool:
+    """Whether a report of this step is sure to give no result."""
+    return type(step) is int and step != history.definition.steps
+
+
 def best_of(history: History, trial_id: int, latest: float = math.nan) -> float | None:
     """The best finite value among a trial's reports and `latest`, if there is one."""
     sign, curve = history.goals.direction(history.goals.metrics[0]), history.curves.get(trial_id)

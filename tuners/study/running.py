@@ -122,7 +122,7 @@ class Run:
             return news + (telling.annotate(history, call.trial, call.attrs) if call.attrs else [])
 
         try:
-            self.journal.commit(events)
+            self.journal.commit(events, reporting.is_midway(self.journal.history, call.step))
         except TunerError as error:
             return str(error)
         return reporting.goes_on(self.journal.history, call.trial)
@@ -151,10 +151,8 @@ class Run:
     def call_back(self, trial_id: int) -> None:
         history = self.journal.history
         trial = copied(history, history.trial(trial_id))
-        self.interrupts.at_once = True
         for callback in self.callbacks:
             callback(self.study, trial)
-        self.interrupts.at_once = False
         if trial.attrs != history.trial(trial_id).attrs:
             self.study.annotate(trial_id, trial.attrs)
 
