@@ -33,7 +33,7 @@ def ask_ids(
             proposal = asking.Proposal(history, method(), count, label, split)
             decide = proposal.commit if attempts_left else proposal.insist
             try:
-                journal.commit(partial(_served, decide))
+                journal.commit(partial(_served, decide) if history.queue else decide)
             except KeyboardInterrupt:
                 if proposal.ids and label is None:  # without a label, nobody could ask for them
                     journal.commit(partial(_unclaimed, proposal))

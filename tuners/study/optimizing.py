@@ -7,7 +7,7 @@ from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
 from tuners.checking import finite, whole
-from tuners.core.history import CONTROL, Trial
+from tuners.core.history import CONTROL
 from tuners.errors import TunerError
 from tuners.parallel.jobs import Call, Failure, Objective, Outcome, Reporter, Work
 from tuners.progress import showing
@@ -108,30 +108,32 @@ def _one_by_one(run: Run, objective: Objective, with_trial: bool) -> Stop | None
         interrupts.check()
         return answer
 
-    def call(trial: Trial) -> Outcome:
-        if reports:
+    def call(trial_id: int) -> Outcome:
+        history, trial = run.journal.history, run.trial(trial_id) if with_trial else None
+        params = trial.params if trial else history.space.copy(history.params(trial_id))
+        if trial and reports:
             trial.reporter = Reporter(trial.attrs, hear)
         start = perf_counter()
         interrupts.at_once = True
         try:
             interrupts.check()
-            result = objective(trial.params, trial) if with_trial else objective(trial.params)
+            result = objective(params, trial) if trial else objective(params)
         except Exception as error:
             result = Failure.of(error)
         interrupts.check()  # scikit-learn's networks swallow Ctrl-C, and return half trained
         interrupts.at_once = False
-        return Outcome(result, perf_counter() - start, trial.attrs)
+        return Outcome(result, perf_counter() - start, trial.attrs if trial else {})
 
     try:
-        if control := run.unread_control():
-            run.record_control(call(control).result)
+        if run.lacks_control():
+            run.record_control(call(CONTROL).result)
         while run.left and not (interrupts.caught or (run.failed and run.hopeless)):
             if run.may_stop and (stop := run.reason_to_stop()):
                 return stop
-            (trial,) = run.ask(1)
-            run.record({trial.id: call(trial)})
+            trial_id = run.ask(1).start
+            run.record({trial_id: call(trial_id)})
             if run.callbacks:
-                run.call_back(trial.id)
+                run.call_back(trial_id)
     finally:
         run.clear_up()
     return None
@@ -140,14 +142,15 @@ def _one_by_one(run: Run, objective: Objective, with_trial: bool) -> Stop | None
 def _many_at_once(
     run: Run, pool: "Pool", board: "Switchboard | None", with_trial: bool
 ) -> Stop | None:
-    def work(trial: Trial) -> Work:
+    def work(trial_id: int) -> Work:
+        trial = run.trial(trial_id)
         return Work(trial.params, trial if with_trial else None, board.line if board else None)
 
     interrupts = run.interrupts
     try:
-        if control := run.unread_control():
+        if run.lacks_control():
             interrupts.at_once = True
-            outcome = pool.run_alone(CONTROL, work(control))
+            outcome = pool.run_alone(CONTROL, work(CONTROL))
             interrupts.at_once = False
             run.record_control(outcome.result)
         while True:
@@ -157,8 +160,8 @@ def _many_at_once(
             if not (wants_more or run.unsettled):
                 return stop
             if wants_more and pool.free:
-                for trial in run.ask(int(max(1, min(run.left, pool.free, run.room())))):
-                    pool.start(trial.id, work(trial))
+                for trial_id in run.ask(int(max(1, min(run.left, pool.free, run.room())))):
+                    pool.start(trial_id, work(trial_id))
             interrupts.check()
             pool.collect(bell=board.bell if board else None)
             interrupts.check()  # a signal to the whole group may be what ended a worker

@@ -90,26 +90,28 @@ class Run:
                 *(ids, age),
             )
 
-    def unread_control(self) -> Trial | None:
+    def lacks_control(self) -> bool:
         history = self.study.history
-        if history.space.control and not history.readings(CONTROL, NO_ROUND):
-            return Trial(CONTROL, history.space.copy(history.space.control), role="control")
-        return None
+        return bool(history.space.control) and not history.readings(CONTROL, NO_ROUND)
 
     def record_control(self, result: Any) -> None:
         if isinstance(result, Failure):
             result.throw("Trials are compared with the control, but the objective failed on it")
         self.study.tell("control", result)
 
-    def ask(self, count: int) -> list[Trial]:
+    def ask(self, count: int) -> range:
         journal = self.journal
         if self.n_trials:
             journal.history.remaining = int(self.left)
         ids = ask_ids(journal, self._method, count)
         self.unsettled.update(ids)
         self.left -= count
-        history = journal.history
-        return [copied(history, history.trials[i - 1]) for i in ids]
+        return ids
+
+    def trial(self, trial_id: int) -> Trial:
+        """A copy for the objective or a callback."""
+        history = self.journal.history
+        return copied(history, history.trial(trial_id) if trial_id else _control(history))
 
     def hear(self, call: Call) -> bool | str:
         """Record a report. The answer is whether to go on, or why the report is refused."""
@@ -149,11 +151,10 @@ class Run:
                 self._count(trial, outcome.result)
 
     def call_back(self, trial_id: int) -> None:
-        history = self.journal.history
-        trial = copied(history, history.trial(trial_id))
+        trial = self.trial(trial_id)
         for callback in self.callbacks:
             callback(self.study, trial)
-        if trial.attrs != history.trial(trial_id).attrs:
+        if trial.attrs != self.journal.history.trial(trial_id).attrs:
             self.study.annotate(trial_id, trial.attrs)
 
     def clear_up(self) -> None:
@@ -215,6 +216,10 @@ class Run:
         if self.failed <= MOST_LOGGED:
             more = " (see study.trials for further failures)" * (self.failed == MOST_LOGGED)
             log.warning("Trial %d failed: %s%s", trial.id, self._last_failure.reason, more)
+
+
+def _control(history: History) -> Trial:
+    return Trial(CONTROL, history.params(CONTROL), role="control")
 
 
 def _functions(callbacks: Any) -> list[Callback]:
