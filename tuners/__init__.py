@@ -4,7 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from tuners.advice.finding import Finding
     from tuners.advice.prediction import Interval, Prediction
+    from tuners.advice.progress import Proof
     from tuners.advice.verdict import Recommendation
     from tuners.core.history import Trial
     from tuners.core.readings import Rate, Round
@@ -14,10 +16,12 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Choice",
+    "Finding",
     "Float",
     "Int",
     "Interval",
     "Prediction",
+    "Proof",
     "Rate",
     "Recommendation",
     "Round",
@@ -32,7 +36,7 @@ _HOMES = (
     *("errors", "space.parameters", "core.readings", "core.history"),
     *("advice.prediction", "advice.verdict", "study"),
 )
-_PACKAGES = ("ab", "benchmarks", "fusion", "integrations", "methods", "plots", "report")
+_PACKAGES = ("ab", "analysis", "benchmarks", "fusion", "integrations", "methods", "plots", "report")
 
 
 def __getattr__(name: str) -> Any:

@@ -178,6 +178,10 @@ class Product(Term):
         gradient = by_left * np.expand_dims(right, -1) + by_right * np.expand_dims(left, -1)
         return left * right, gradient
 
+    def noise(self, a: Inputs) -> Matrix:
+        left, right = self.left.diagonal(a)[0], self.right.diagonal(a)[0]
+        return left * right - (left - self.left.noise(a)) * (right - self.right.noise(a))
+
     def hyperparameters(self) -> list[Hyperparameter]:
         return self.left.hyperparameters() + self.right.hyperparameters()
 

@@ -54,7 +54,7 @@ def test_the_command_states_its_assumptions_and_repeats():
     assert [outlook["available"] for outlook in outlooks] == [0.4, 1, 4]
     assert all(f"{outlook['found']:+z.2f}%" in text for outlook in outlooks)
     assert "standard error of 0.3% a day" in text
-    assert "assigned afresh" in text
+    assert "stay in their buckets" in text
 
 
 @pytest.mark.parametrize(

@@ -8,12 +8,13 @@ from bayesopt.distances import find
 from bayesopt.numerics import numerics
 from tuners.advice.balance import balance
 from tuners.core.history import History
+from tuners.core.readings import summarise
 from tuners.errors import TunerError
 from tuners.models.kind import Kind, has_listed_arms
 from tuners.models.peak import peak
 from tuners.models.posterior import Posterior
 from tuners.models.regression import BREACH
-from tuners.models.results import served
+from tuners.models.results import each_guardrail, served
 from tuners.space import Params
 
 CLEARLY = 0.5  # new parameters must lead every served arm by this many standard deviations
@@ -53,9 +54,10 @@ def best_within(history: History, safety: float, lead: float) -> Pick:
     safe = chances >= safety
     if history.space.control:  # to be safe and worse than the control is no merit
         safe &= several | (posterior.goal.moments(points)[0] > 0)
-    else:  # with no round to come, a guardrail that was not read will never be
-        guarded = {rail.metric for rail in history.goals.guardrails}
-        safe &= [guarded <= history.trial(pick.trial or 0).readings.keys() for pick in picks]
-    if several and safe.any():
-        merit = balance(history, served(history), safe)
+    else:  # with no proof to come, a trial's own reading must pass too
+        for rail in each_guardrail(history):
+            readings = (
+                history.trial(pick.trial or 0).readings.get(rail.metric, np.nan) for pick in picks
+            )
+            safe &= [rail.allows(summarise(reading)[0]) for reading in readings]
     return picks[int(np.lexsort((-merit, ~safe, chances < BREACH))[0])]

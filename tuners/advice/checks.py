@@ -9,12 +9,15 @@ from tuners.advice.finding import UNLIKELY, Finding
 from tuners.advice.scatter import Scatter
 from tuners.advice.split import split_mismatch
 from tuners.advice.wording import estimate_in_full
+from tuners.core.flat import round_name
 from tuners.core.history import CONTROL, History
 from tuners.core.periods import Noisy, Period, stored_periods
+from tuners.models.habits import WEEK
 from tuners.models.measure import Measure
 from tuners.models.posterior import Posterior
 from tuners.models.regression import BREACH
 from tuners.models.results import rounds_in_order
+from tuners.models.shifts import shifts
 
 
 def check(history: History) -> list[Finding]:
@@ -22,8 +25,9 @@ def check(history: History) -> list[Finding]:
     periods = stored_periods(history)
     found = [*_breaches(history)]
     for period in reversed(periods):
-        found += split_mismatch(period, history.definition.split)
+        found += split_mismatch(period)
         found += _missing_control(history, period)
+    found += _shift(history)
     found += _implausible_errors(history, periods)
     return sorted(found, key=lambda each: ("stop", "broken", "warning").index(each.severity))
 
@@ -45,21 +49,40 @@ def _breaches(history: History) -> Iterator[Finding]:
     if not (rounds and history.goals.guardrails):
         return
     index, rows = rounds[-1]
-    ids = [i for i in table.trials[rows].tolist() if i and history.trial(i).state == "done"]
+    ids = [i for i in table.trials[rows].tolist() if i > 0 and history.trial(i).state == "done"]
     ids = [i for i in ids if not history.space.is_control(history.params(i))]
     posterior, points = Posterior.of(history), history.points(ids)
     for rail in history.goals.guardrails if ids else ():
         for row in np.flatnonzero(posterior.chance_of_holding(rail, points) < BREACH):
-            measure = Measure.of(history, rail.metric)
+            measure = Measure.of(history, posterior.worst_segment(rail.metric, points[[row]]))
             percent = rail.relative and measure.percent
             interval = (measure if percent else measure.response).interval(points[[row]])[:, 0]
             busy = not rail.relative and bool(rail.allows(interval[0]))
+            bucket = history.trial(ids[row]).bucket
+            seat = f" in bucket {bucket}" if bucket else ""
             message = (
-                f"Stop trial {ids[row]} today: its {rail.metric} is "
+                f"Stop trial {ids[row]}{seat} today: its {measure.name} is "
                 f"{estimate_in_full(interval, percent)}{' on an average day' * busy}, "
                 f"which clearly breaks '{rail}'{' on the busiest' * busy}."
             )
             yield Finding("guardrail", "stop", message, history.rounds[index].label, ids[row])
+
+
+def _shift(history: History) -> Iterator[Finding]:
+    """Reported for as long as it holds a verdict back."""
+    if (ages := shifts(history)) and ages[0] < 2 * WEEK:
+        timeline = history.timeline()
+        since = (
+            timeline.starts + timeline.lengths / 2
+            > (timeline.starts + timeline.lengths).max() - ages[0]
+        )
+        first = int(np.where(since, timeline.starts, np.inf).argmin())
+        message = (
+            f"The effect of the parameters shifted around round {round_name(history, first)!r}, as "
+            "when another launch changes the product. Earlier readings now count for less, and "
+            "prove nothing; the search goes on from the new ones."
+        )
+        yield Finding("shift", "warning", message)
 
 
 def _implausible_errors(history: History, periods: list[Period]) -> Iterator[Finding]:

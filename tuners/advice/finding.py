@@ -10,7 +10,7 @@ UNLIKELY = 1e-3  # the chance below which a check warns
 class Finding:
     """`severity` is "stop" for what needs action today, and "broken" for a round past trusting."""
 
-    kind: Literal["guardrail", "split", "control", "errors", "table"]
+    kind: Literal["guardrail", "split", "control", "errors", "shift", "table"]
     severity: Literal["stop", "broken", "warning"]
     message: str
     round: str | None = None

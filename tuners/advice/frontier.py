@@ -12,6 +12,7 @@ from bayesopt.numerics import numerics
 from tuners.advice import wording
 from tuners.advice.prediction import Interval
 from tuners.checking import whole
+from tuners.core.goals import wildcard
 from tuners.core.history import CONTROL, History
 from tuners.errors import TunerError
 from tuners.models.kind import has_listed_arms
@@ -93,7 +94,8 @@ def frontier(
     """
     count = whole(count, "count", 2, 1000)
     goal, other = Measure.of(history), Measure.of(history, _other_metric(history, metric))
-    if less_is_better is None and other.metric not in history.goals.metrics:
+    names = {other.name, wildcard(other.name)}
+    if less_is_better is None and names.isdisjoint(history.goals.metrics):
         raise TunerError(
             f"Neither the goal nor a guardrail says whether more {other.metric} is better. "
             "Pass less_is_better=True or False."
@@ -101,7 +103,7 @@ def frontier(
     sign = other.sign if less_is_better is None else -1 if less_is_better else 1
     signs = np.array([1, sign * other.sign])  # from the models' values to "more is better"
     posterior = Posterior.of(history)
-    held = [rail for rail in history.goals.guardrails if rail.metric != other.metric]
+    held = [rail for rail in history.goals.guardrails if rail.metric not in names]
 
     def scored(points: Array) -> Array:
         """Rows of two cautious scores, two means, and then the point; only the feasible."""

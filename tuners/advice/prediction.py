@@ -71,8 +71,8 @@ def predict(history: History, params: Params) -> Prediction:
     Measure.of(history)  # it says so if the goal has no result
     lifts, estimates = _Lifts(), {}
     for metric in dict.fromkeys([*history.goals.metrics, *history.metrics]):
-        if response := posterior.response(metric):
-            values, measure = response.interval(point)[:, 0], Measure(history, metric, response)
+        if response := posterior.response(name := posterior.worst_segment(metric, point)):
+            values, measure = response.interval(point)[:, 0], Measure(history, name, response)
             estimates[metric] = Interval(*values.tolist())
             if measure.percent and np.isfinite(lift := measure.shown(values)).all():
                 lifts[metric] = Interval(*lift.tolist())

@@ -10,10 +10,12 @@ from bayesopt.numerics import numerics
 from tuners.advice import balance, proof, wording
 from tuners.advice.best import best
 from tuners.advice.checks import check
+from tuners.advice.exposure import TICK
 from tuners.advice.finding import Finding
 from tuners.advice.prediction import Prediction, predict
-from tuners.advice.proof import Proof
+from tuners.advice.progress import Proof, progress
 from tuners.core.history import History
+from tuners.models.habits import WEEK
 from tuners.models.kind import Kind, kind
 from tuners.models.posterior import Posterior
 from tuners.models.regions import whole_region
@@ -92,15 +94,15 @@ def _in_a_search(history: History) -> _Ruling:
 def _beside_control(history: History, findings: list[Finding]) -> _Ruling:
     control, params = history.space.control or {}, best(history).params
     if held := next(iter(proof.candidates(history)), None):
-        progress = proof.progress(history, held)
+        stage = progress(history, held)
         if broken := [each for each in findings if each.severity == "broken"]:
             reason = (
                 f"Nothing can be proved beside a broken round; correct or retract it. {broken[0]}"
             )
             return _Ruling(held.params, "continue", reason)
         if held.proved:
-            return _Ruling(held.params, "ship", _why_ship(history, progress), progress)
-        return _Ruling(held.params, "confirm", _what_is_awaited(history, progress), progress)
+            return _Ruling(held.params, "ship", _why_ship(history, stage), stage)
+        return _Ruling(held.params, "confirm", _what_is_awaited(history, stage), stage)
     if _is_hopeless(history, params):
         reason = "Nothing tried or nearby is likely to beat the control safely."
         return _Ruling(control, "keep control", reason)
@@ -156,7 +158,7 @@ def _is_hopeless(history: History, params: Params) -> bool:
     fair = min(space.size - 1, 5 * len(space.axes) + 5)
     if history.rounds_read() < FEWEST_ROUNDS or len(served(history)) < fair:
         return False
-    if proof.is_early(history):
+    if history.definition.proof_days and proof.days_searched(history) < WEEK - TICK:
         return False
     problem = posterior.problem
     gp = problem.objective

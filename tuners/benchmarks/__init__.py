@@ -3,6 +3,18 @@
 from tuners.benchmarks.comparing import Comparison, Summary, compare
 from tuners.benchmarks.feed import Feed
 from tuners.benchmarks.functions import FUNCTIONS, Function, function
+from tuners.benchmarks.platform import Habits, Platform
 from tuners.benchmarks.playing import Run
 
-__all__ = ["FUNCTIONS", "Comparison", "Feed", "Function", "Run", "Summary", "compare", "function"]
+__all__ = [
+    "FUNCTIONS",
+    "Comparison",
+    "Feed",
+    "Function",
+    "Habits",
+    "Platform",
+    "Run",
+    "Summary",
+    "compare",
+    "function",
+]

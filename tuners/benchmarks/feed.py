@@ -9,6 +9,7 @@ from scipy.optimize import differential_evolution
 from scipy.special import expit
 
 from bayesopt.arrays import Array
+from tuners.benchmarks.platform import Habits, Platform
 from tuners.checking import finite, whole
 from tuners.core.history import Trial
 from tuners.space import Params
@@ -65,8 +66,19 @@ class Feed:
         lifts = self._lifts(params[name] for name in self.space)
         return dict(zip(METRICS, lifts.tolist(), strict=True))
 
+    def platform(self, habits: Habits | None = None, hours: int = 24) -> Platform:
+        """An A/B platform over this feed, with fixed buckets and by default a real one's habits."""
+
+        def lifts(params: Params) -> list[float]:
+            return [*self.lifts(params).values()]
+
+        habits, errors = habits or Habits(swing=self.drift), self.errors.tolist()
+        return Platform(
+            lifts, self.control, METRICS, errors, self.optimum, habits, self.seed, hours
+        )
+
     def run_day(self, day: int, trials: Iterable[Trial]) -> dict[Any, dict[str, Any]]:
-        """Means and standard errors as a platform would report them, for `Study.tell_round`."""
+        """Means and standard errors for `Study.tell_round`, with users dealt afresh every day."""
         rng = np.random.default_rng([self.seed, day, 1])
         level = np.array([*METRICS.values()]) * (1 + self.drift / 100 * rng.normal(size=3))
         buckets: Mapping[Any, Params] = {"control": self.control} | {t.id: t.params for t in trials}

@@ -4,10 +4,11 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from tuners.benchmarks.platform import Habits, Platform
 from tuners.checking import finite, whole
 from tuners.errors import TunerError
 from tuners.progress import tracked
@@ -15,7 +16,7 @@ from tuners.space import Params
 from tuners.space.parameters import Float
 from tuners.study import Study
 
-DRIFT = 2.0  # percent: the daily swing that all buckets share
+HABITS = Habits(stated=1.0)  # the errors follow from the user's own figures
 DISTANCE = 0.35  # from the control to the best weights, per weight, in their square roots
 PRICE = 1.0  # of the goal, for each unit of the guardrails' metrics that is given up
 POWER_Z = 1.960 + 0.842  # two-sided at 5%, with 80% power
@@ -64,8 +65,9 @@ class Setting:
             "the guardrails, where a typical weight is about half or twice the control's.",
             "Each weight may go from 0 to 3 times the control's.",
             *[guardrails] * bool(self.guardrails),
-            "Users are assigned afresh every day, so days are independent. Effects are immediate "
-            f"and last. All buckets share a daily swing of {DRIFT:g}%.",
+            f"Users stay in their buckets, and bring {HABITS.sticky:.0%} of the noise with them. "
+            "They like a change for a few days, and act differently at weekends. The last "
+            "guardrail's readings come a day late.",
         ]
 
 
@@ -86,7 +88,7 @@ def plan(
     setting: Setting,
     *,
     buckets: Sequence[int] = (8,),
-    days: Sequence[int] = (7,),
+    days: Sequence[int] = (14,),
     lifts: Sequence[float] = (),
     runs: int = 10,
     seed: int = 0,
@@ -153,6 +155,7 @@ class Hill:
         self._slopes = top * normals / np.linalg.norm(best) - tolerance * best / (best @ best)
         price = min(PRICE, top / (2 * tolerance + 1e-12)) if setting.guardrails else 0.0
         self._height, self._price = top - price * tolerance, price / max(1, setting.guardrails)
+        self.top = top
         self.control = {f"w{i}": 1.0 for i in range(size)}
         self.best = dict(zip(self.control, ((1 + best) ** 2).tolist(), strict=True))
         self.metrics = ["goal", *(f"guardrail{i}" for i in range(setting.guardrails))]
@@ -175,21 +178,22 @@ def _campaign(
         maximize="goal",
         guardrails=[f"{metric} >= {-setting.tolerance}%" for metric in hill.metrics[1:]],
         control=hill.control,
-        seed=int(rng.integers(2**32)),
+        buckets=[f"b{i + 1}" for i in range(buckets)],
+        seed=(seed := int(rng.integers(2**32))),
     )
-    control_error, bucket_error = setting.errors(buckets)
+    control_error, error = setting.errors(buckets)
+    platform = Platform(
+        hill.lifts,
+        hill.control,
+        dict.fromkeys(hill.metrics, 100.0),
+        [error] * len(hill.metrics),
+        hill.top,
+        HABITS,
+        seed,
+        control_size=(error / control_error) ** 2,
+    )
     for day in range(1, days[-1] + 1):
-        served: dict[Any, Params] = {trial.id: trial.params for trial in study.ask(buckets)}
-        served["control"] = hill.control
-        level, readings = 1 + DRIFT / 100 * rng.normal(), {}
-        for bucket, params in served.items():
-            error = control_error if bucket == "control" else bucket_error
-            means = 100 + rng.normal(hill.lifts(params), error)
-            readings[bucket] = {
-                metric: (level * mean, level * error)
-                for metric, mean in zip(hill.metrics, means.tolist(), strict=True)
-            }
-        study.tell_round(readings)
+        platform.play(study)
         if day in days:
             best = study.recommend()
             goal, *guarded = hill.lifts(best.params)

@@ -17,7 +17,7 @@ def plan(
     buckets: Annotated[
         list[int] | None, Option(help="Besides the control; 8 by default. Repeat to compare.")
     ] = None,
-    days: Annotated[list[int] | None, Option(help="7 by default. Repeat to compare.")] = None,
+    days: Annotated[list[int] | None, Option(help="14 by default. Repeat to compare.")] = None,
     lift: Annotated[
         list[float] | None,
         Option(help="The percent that the best weights might gain. Repeat to compare."),
@@ -37,7 +37,7 @@ def plan(
 
     setting = planning.Setting(weights, users, noise, guardrails, tolerance, control_share)
     outlooks = planning.plan(
-        setting, buckets=buckets or [8], days=days or [7], lifts=lift or [], runs=runs, seed=seed
+        setting, buckets=buckets or [8], days=days or [14], lifts=lift or [], runs=runs, seed=seed
     )
     if as_json:
         rows = [outlook._asdict() for outlook in outlooks]

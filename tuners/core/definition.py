@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Annotated, Any, Self, get_args
 
-from msgspec import Struct
+from msgspec import Struct, convert
 
 from tuners.checking import finite, mapping, only_keys, text, whole
 from tuners.core.events import MOST_STEPS
@@ -60,6 +60,11 @@ def _chance(given: object, what: str) -> float:
     return chance
 
 
+def _summaries(given: object, what: str) -> list[list[tuple[Params, dict[str, float]]]]:
+    """Of each earlier study, its arms and their values; see `tuners.study.warm_start`."""
+    return convert(given, list[list[tuple[Params, dict[str, float]]]])
+
+
 class Definition(Struct, frozen=True, eq=False):
     """A field annotated with a check is a keyword of `update`, the TOML file and storage.
 
@@ -77,8 +82,9 @@ class Definition(Struct, frozen=True, eq=False):
     period: Annotated[str, _period] = "1d"
     proof_days: Annotated[float, partial(finite, low=0)] = 4.0
     confidence: Annotated[float, _chance] = 0.975
-    safety: Annotated[float, _chance] = 0.95
+    safety: Annotated[float, _chance] = 0.9
     steps: Annotated[int | None, partial(whole, low=1, high=MOST_STEPS)] = None  # of one training
+    warm_start: Annotated[list[list[tuple[Params, dict[str, float]]]], _summaries] = []
     prior: list[tuple[Params, dict[str, float]]] = []  # offline lifts in percent, by metric
 
     @classmethod

@@ -13,8 +13,19 @@ from tuners.errors import TunerError
 Values = TypeVar("Values", float, Array)
 
 MOST_METRICS = 200
+MOST_SEGMENTED = 5000  # metrics, with each segment counted as one
 MOST_GOALS = 4
 _BOUND = re.compile(r"([+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?) ?(%?)", re.ASCII)
+
+
+def wildcard(metric: str) -> str:
+    """ "retention[*]" for a segment's metric such as "retention[new]"; any other as it is."""
+    base, bracket, _ = metric.partition("[")
+    return f"{base}[*]" if bracket and metric.endswith("]") else metric
+
+
+def is_wildcard(metric: str) -> bool:
+    return metric.endswith("[*]")
 
 
 @dataclass(frozen=True)
@@ -110,7 +121,9 @@ class Goals:
         """+1 where more of the metric is better, -1 where less is."""
         if metric in self.weights:
             return 1 if self.weights[metric] > 0 else -1
-        return next((rail.sign for rail in self.guardrails if rail.metric == metric), 1)
+        return next(
+            (rail.sign for rail in self.guardrails if rail.metric in (metric, wildcard(metric))), 1
+        )
 
     def to_json(self) -> dict[str, Any]:
         goal = [{metric: sign} for metric, sign in self.separate.items()] or self.weights

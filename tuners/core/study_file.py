@@ -21,11 +21,19 @@ def read_study_file(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
     if len(content) > MOST_BYTES:
         raise TunerError(f"{path} is over {MOST_BYTES:,} bytes, too large to be a study file.")
     try:
-        return parse_study_file(content.decode("utf-8-sig"))
+        settings, previously = parse_study_file(content.decode("utf-8-sig"))
     except UnicodeDecodeError:
         raise TunerError(f"{path} is not UTF-8 text, as TOML must be; save it as UTF-8.") from None
     except TunerError as error:
         raise TunerError(f"{path}: {error}") from None
+    if isinstance(earlier := settings.get("warm_start"), list):  # its paths start from the file
+        settings["warm_start"] = [
+            path.parent / Path(each).expanduser()
+            if isinstance(each, str) and ":/" not in each
+            else each
+            for each in earlier
+        ]
+    return settings, previously
 
 
 def parse_study_file(source: str) -> tuple[dict[str, Any], dict[str, Any]]:

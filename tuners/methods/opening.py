@@ -7,6 +7,7 @@ from numpy.random import Generator
 
 from bayesopt.arrays import Array
 from tuners.core.history import History
+from tuners.models.guides import best_guesses
 from tuners.models.reach import Reach
 from tuners.models.regions import weights_region, whole_region
 
@@ -23,22 +24,13 @@ def first_points(history: History, count: int, design_size: int, rng: Generator)
         centre, shrunk = region.centre, Reach.of(history).shrunk
         near = replace(weights_region(history, centre, 1.0), snap=history.space.snap)
         steps = shrunk(near.orthogonal(count if count > 2 else 8, FIRST_SPREAD, rng) - centre)
-        towards = shrunk(_offline_best(history)[None] - centre)
+        # With a guess at the best, the buckets run from there back to the control.
+        guesses = best_guesses(history)
+        towards = shrunk(np.resize(guesses, steps.shape) - centre) if len(guesses) else 0 * steps
         return region.snap(
             centre + shrunk(steps + np.linspace(1, 0, len(steps))[:, None] * towards)
         )
     if len(taken):
         return region.spread_out(count, taken, rng)
     design = region.latin_hypercube(max(count, design_size) - 1, rng)
-    return np.vstack([region.centre, design])
-
-
-def _offline_best(history: History) -> Array:
-    """The prior's best parameters among those that keep the % guardrails; else the control."""
-    goals, best, most = history.goals, history.space.control or {}, 0.0
-    for params, lifts in history.definition.prior:
-        gain = sum(weight * lifts.get(metric, 0) for metric, weight in goals.weights.items())
-        rails = (rail for rail in goals.guardrails if rail.relative and rail.metric in lifts)
-        if gain > most and all(r.allows(lifts[r.metric]) for r in rails):
-            best, most = params, gain
-    return np.array(history.space.encode(best))
+    return np.vstack([best_guesses(history), region.centre, design])

@@ -11,6 +11,7 @@ from tuners.core.history import History
 from tuners.core.readings import summarise
 from tuners.models.levels import at_level, lifts
 from tuners.models.projection import search_table
+from tuners.models.results import each_guardrail
 
 CAUTION = 1.0  # standard errors taken off a goal, so that a vague reading cannot win by luck
 LENIENCE = 1.4  # standard errors by which a reading may miss a guardrail: about one of its lift
@@ -54,7 +55,7 @@ def _merits(history: History, rows: Sequence[int], by_round: bool) -> tuple[Arra
     for metric, weight in history.goals.weights.items():
         means, errors = _lifts(history, metric) if by_round else _readings(history, rows, metric)
         goal += weight * means - CAUTION * abs(weight) * errors
-    for rail in history.goals.guardrails:
+    for rail in each_guardrail(history):
         metric = rail.metric
         means, errors = (
             _lifts(history, metric) if rail.relative else _readings(history, rows, metric)

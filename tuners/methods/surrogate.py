@@ -23,8 +23,9 @@ from tuners.core.goals import Guardrail
 from tuners.core.history import Column, History, Table
 from tuners.models import failures
 from tuners.models.evidence import DAY, DIGITS, WILD, rounds_with_a_level
+from tuners.models.guides import guided
 from tuners.models.projection import search_table
-from tuners.models.results import eased_bound, goal_column
+from tuners.models.results import each_guardrail, eased_bound, goal_column
 
 STRAIGHT = 30.0  # a bend that leaves all but outliers as they are
 WARM_EVALUATIONS = 6
@@ -86,7 +87,7 @@ class Surrogate:
         """The goal under the guardrails that have readings, and away from failures."""
         assert self.goal
         failed = failures.failed_rows(self.history, self.table)
-        constraints = [self._constraint(rail) for rail in self.goals.guardrails]
+        constraints = [self._constraint(rail) for rail in each_guardrail(self.history)]
         constraints.append(failures.success(self.table.points, failed, self.style.frame))
         return Problem(self.goal.gp, [each for each in constraints if each])
 
@@ -121,10 +122,13 @@ class Surrogate:
             self.style.bends,
         )
 
+        weights = self.goals.weights if name in (self.goals.sole, str(self.goals)) else {name: sign}
+
         def attempt(bend: float, start: Array | None) -> _Attempt:
             warped = _warped(table, readings, sign, bend)
             evaluations = 15 if start is None else WARM_EVALUATIONS
-            fitted = fit(warped.data, self._prior(warped.data), start, evaluations)
+            prior = guided(self._prior(warped.data), self.history, weights, table.points)
+            fitted = fit(warped.data, prior, start, evaluations)
             seen = min(1.0, MOST_ROWS / len(warped.data))
             return _Attempt(fitted.log_posterior + seen * warped.log_jacobian, bend, warped, fitted)
 

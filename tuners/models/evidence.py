@@ -20,12 +20,12 @@ from tuners.models.levels import Level, levelled, usable_rows
 
 MOST_ROWS = 600  # of one GP
 DIGITS = 7  # values are rounded, so that a change of units or level cannot change any advice
-EDGE = 10.0  # typical differences, beyond which values are compressed
+EDGE = 15.0  # typical differences, beyond which values are compressed
 WILD = 100.0  # a difference this many times the smaller ones says nothing of their size
 EXACT = 1e-4  # the error that an exact reading is given
 UNSTATED = 0.3  # and the one that stands in where no reading has any, until the fit scales it
 DAY = 10.0  # the prior deviation of a round's level, where no control shows it
-LABELS = ("users", "launch")  # columns that name a group, and so cannot be averaged
+LABELS = ("users", "launch", "era")  # columns that name a group, and so cannot be averaged
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Evidence:
             table.points[sized], arms[sized], column.means[sized], errors[sized], level, sign, daily
         )
         errors = (errors / abs(warp.scale)).round(DIGITS).clip(EXACT, 1e100)
-        stated = not np.isnan(errors).all()
+        stated = history.noisy and not np.isnan(errors).all()
         errors[np.isnan(errors)] = _quantile(errors[errors > 0], 0.49) if stated else UNSTATED
         values = np.clip((column.means - warp.centre) / warp.scale, -1e100, 1e100).round(DIGITS)
 
@@ -79,6 +79,11 @@ class Evidence:
         """From the values of `rows` to what the GP models."""
         return LogTails(0.0, 1.0, self.warp.edge)
 
+    def in_eras(self, shifts: list[float]) -> Self:
+        """With each row marked by how many of the shifts, given as ages, have come since."""
+        eras = np.searchsorted(shifts, self.rows.columns["age"]).astype(float)
+        return replace(self, rows=replace(self.rows, columns={**self.rows.columns, "era": eras}))
+
     def faded(self, half_life: float) -> Self:
         """With each reading counting half for every `half_life` of its age."""
         wider = 2 ** np.minimum(self.ages / half_life / 2, 20)
@@ -95,7 +100,10 @@ class Evidence:
         if len(self.arms) > MOST_ROWS:
             stretch = np.log2(self.ages + 1).astype(int) + 64 * columns.get("users", nothing)
         keys = np.where(whole[self.arms], -1, stretch).astype(int) + 1
-        for labels in (self.arms, columns.get("launch", nothing).astype(int)):
+        for labels in (
+            self.arms,
+            *(columns.get(n, nothing).astype(int) for n in ("launch", "era")),
+        ):
             keys = np.unique(keys * (labels.max(initial=0) + 1) + labels, return_inverse=True)[1]
         return np.asarray(keys)
 
@@ -142,7 +150,11 @@ class Evidence:
         variances = np.bincount(groups, weights**2 * rows.variances)
         squares = np.bincount(groups, (weights * (rows.values - means[groups])) ** 2)
         slope = self.tails.slope(means)
-        for name in columns.keys() - {*LABELS, "season"}:  # in a tail, every nuisance is compressed
+        for name in columns.keys() - {
+            *LABELS,
+            "season",
+            "age",
+        }:  # in a tail, every nuisance is compressed
             columns[name] = (columns[name].T * slope).T
         scatter = np.maximum(squares * sizes / np.maximum(sizes - 1, 1) - variances, 0)
         columns |= {
@@ -193,7 +205,9 @@ def _warp(
     gaps = np.maximum(np.abs(values - centre), noise)
     gaps = gaps[gaps > 0]
     gaps = gaps[gaps <= GULF * _quantile(gaps, 0.05)]  # even if most arms fell off a cliff
-    typical = 1.5 * _quantile(gaps[gaps <= WILD * _quantile(gaps, 0.25)], 0.5)
+    gaps = gaps[gaps <= WILD * _quantile(gaps, 0.25)]
+    gaps = np.minimum(gaps, 4 * _quantile(gaps, 0.49)) / max(len(gaps), 1) ** 0.5
+    typical = float(np.hypot.reduce(gaps, initial=0))
     unit = min(typical, 1e305) or abs(centre) or 1.0
     return LogTails(centre, sign * unit, EDGE * max(1.0, _quantile(errors[apart], 0.3) / unit))
 

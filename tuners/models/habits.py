@@ -10,7 +10,7 @@ import numpy as np
 
 from bayesopt.arrays import Array, Indices
 from bayesopt.distances import distinct
-from bayesopt.gp import Linear, Same, Term, column
+from bayesopt.gp import Brownian, Linear, Same, Term, column
 from tuners.core.history import CONTROL, NO_ROUND, History
 from tuners.models.kind import Kind, kind
 from tuners.models.results import rounds_in_order
@@ -22,12 +22,15 @@ NOVELTY = 0.03
 SLOW_NOVELTY = 0.005
 CARRY_OVER = 0.015
 SEASON = 0.02
+DRIFT = 0.0005  # per day
+SHIFT = 1.0
+WEEK = 7.0
 # Half-lives in days: of carry-over, and then of novelty, from the quickest to the slowest.
 HALF_LIVES = np.array([0.4, 0.7, 1.5, 4.0])
 NOTICED = 0.2  # a change of this size, per coordinate, is about as novel as any larger one
 # Cycles per day, and their shares of the variance: a two-day weekend's, then a day's own rhythm.
 RHYTHMS = {1 / 7: 0.65, 2 / 7: 0.3, 3 / 7: 0.05, 1.0: 0.7, 2.0: 0.3}
-RELATIVE = ("novelty", "slow novelty", "carry-over")  # the control's bucket has these too
+RELATIVE = ("novelty", "slow novelty", "carry-over", "tilt")  # the control's bucket has these too
 
 
 def apply_to(history: History) -> bool:
@@ -38,12 +41,19 @@ def apply_to(history: History) -> bool:
 def covariance(noise: Term) -> tuple[Term, Term]:
     """The terms whose size follows the noise's, with `noise` itself; and the others."""
     users = Same(column("users")) * Linear(column("error")) + Linear(column("control error"))
+    tilt = Linear(column("tilt"))
     return noise + users.scaled(STICKY, 0.5), (
         Linear(column("novelty")).scaled(NOVELTY, 1.5)
         + Linear(column("slow novelty")).scaled(SLOW_NOVELTY, 1.5)
         + Linear(column("carry-over")).scaled(CARRY_OVER, 1.2)
-        + (Linear(column("season")) * Linear(column("step"))).scaled(SEASON, 1.5)
+        + (Linear(column("season")) * tilt).scaled(SEASON, 1.5)
+        + (Brownian(column("age")) * tilt).scaled(DRIFT, 1.5)
     )
+
+
+def eras() -> Term:
+    """How the response differed before each shift. The present is era 0."""
+    return (Same(column("era")) * Linear(column("tilt"))).scaled(SHIFT, 1.0)
 
 
 def columns(history: History) -> dict[str, Array]:
@@ -62,13 +72,15 @@ def _columns(history: History) -> dict[str, Array]:
     # The typical step has the typical effect, which is the unit of the values.
     lengths = np.linalg.norm(steps, axis=1)
     usual = np.median(lengths[lengths > 0]) if lengths.any() else 1.0
+    end = (timeline.starts + timeline.lengths).max()
     return {
         "users": users,
         "novelty": changes[:, :, :2].reshape(size, -1),
         "slow novelty": changes[:, :, 2],
         "carry-over": moves / usual,
         "season": seasons[table.rounds] * in_round[:, None],
-        "step": steps / usual,
+        "tilt": np.column_stack([steps / usual, 0.3 * (lengths > 0)]),
+        "age": np.append(end - timeline.starts - timeline.lengths / 2, 0)[table.rounds],
     }
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesopt.arrays import Array, Indices, Mask
+from tuners.core.goals import Guardrail
 from tuners.core.history import CONTROL, Column, Table
 
 BROKEN = 8.0  # a control reading this many usual gaps from the rest is not a day effect
@@ -24,12 +25,12 @@ class Level(NamedTuple):
         """From the metric's own units to percent over the control."""
         return 100 * ((values - self.mean) / (abs(self.mean) or 1.0))
 
-    def lifted(self, percent: float) -> float:
-        """The inverse of `lift`."""
-        return self.mean + abs(self.mean) * (percent / 100)
-
-    def on_every_day(self, bound: float, sign: int) -> float:
-        """What a metric must reach at the mean level, to be within `bound` at the extremes too."""
+    def bound(self, rail: Guardrail) -> float:
+        """What the metric must reach at the mean level. An absolute bound is tighter there than as
+        written, since it must hold on the quietest and the busiest day too."""
+        bound, sign = rail.bound, rail.sign
+        if rail.relative:
+            return self.mean + abs(self.mean) * (bound / 100)
         bounds = [
             bound * (self.mean / level) if self.multiplies else bound - (level - self.mean)
             for level in self.extremes

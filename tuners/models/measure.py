@@ -1,13 +1,13 @@
 """A metric, or the goal, in the units that people read it in."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from bayesopt.arrays import Array
 from bayesopt.numerics import numerics
-from tuners.core.goals import Guardrail
+from tuners.core.goals import Guardrail, is_wildcard
 from tuners.core.history import Column, History, Table
 from tuners.errors import TunerError
 from tuners.models.levels import at_level, lifts
@@ -15,6 +15,8 @@ from tuners.models.posterior import Posterior
 from tuners.models.regression import Regression
 from tuners.models.response import Response
 from tuners.models.results import goal_column
+
+LATEST = 20  # readings, by whose parameters a segment's risk is judged
 
 
 @dataclass(frozen=True)
@@ -27,8 +29,11 @@ class Measure:
 
     @classmethod
     def of(cls, history: History, metric: str | None = None) -> Self:
-        """By default the goal, or the first of several."""
+        """By default the goal, or the first of several. For a metric such as "retention[*]", the
+        segment that is most at risk."""
         metric, posterior = metric or history.goals.leading, Posterior.of(history)
+        if metric and is_wildcard(metric):
+            metric = posterior.worst_segment(metric, history.table().points[-LATEST:])
         response = posterior.response(metric) if metric else posterior.has_goal and posterior.goal
         if not response:
             raise TunerError(f"There is no result for {metric or 'the goal'} yet; tell one first.")
@@ -68,7 +73,11 @@ class Measure:
         return level.lift(values) if level and self.percent and self.metric else values
 
     def bound(self, rail: Guardrail) -> float:
-        return float(self.shown(np.array(Posterior.of(self.history).bound(rail))))
+        return float(
+            self.shown(
+                np.array(Posterior.of(self.history).bound(replace(rail, metric=self.metric or "")))
+            )
+        )
 
     def interval(self, points: Array) -> Array:
         """The estimate and its 90% interval: rows mean, low, high."""

@@ -10,12 +10,12 @@ from scipy.special import expit
 from bayesopt.acquisition import Constraint, Problem
 from bayesopt.arrays import Array, Mask
 from bayesopt.distances import find
-from bayesopt.gp import Data
 from bayesopt.numerics import numerics
-from tuners.core.goals import Guardrail
+from tuners.core.goals import Guardrail, wildcard
 from tuners.core.history import Column, History
 from tuners.errors import TunerError, unknown
 from tuners.models import failures
+from tuners.models.anchors import anchor_of
 from tuners.models.bandit import ArmResponse
 from tuners.models.evidence import MOST_ROWS, Evidence
 from tuners.models.kind import Kind, has_listed_arms, kind
@@ -23,7 +23,9 @@ from tuners.models.levels import at_level
 from tuners.models.priors import prior
 from tuners.models.regression import Regression, chance_of, margin_for
 from tuners.models.response import Response
-from tuners.models.results import eased_bound, goal_column
+from tuners.models.results import eased_bound, goal_column, segments_of
+from tuners.models.segments import SegmentResponse, Segments, column_of, readings_of
+from tuners.models.shifts import shifts
 
 PRIOR_LOG_ODDS = 1.0  # that the parameters move the goal at all
 SHORTFALL_PRICE = 4.0  # in typical differences of the goal, for one of a guardrail's metric
@@ -37,9 +39,10 @@ class Posterior:
 
     def __init__(self, history: History, back: int = 0) -> None:
         """With `back`, as it was before that many of each metric's latest rounds."""
-        self.back = back
+        self.back, self._anchor = back, anchor_of(history)
         self.history, self.goals, self.kind = history, history.goals, kind(history)
         self._regressions: dict[str, Regression | None] = {}
+        self._segments: dict[str, Segments | None] = {}
         self._bounds: dict[Guardrail, float] = {}
 
     @classmethod
@@ -63,17 +66,40 @@ class Posterior:
 
     def column(self, metric: str) -> Column:
         """The readings behind a metric's model."""
-        table = self.history.table()
-        return self._earlier(self.history.cached(("column", metric), lambda: table.column(metric)))
+        return self._earlier(column_of(self.history, metric))
 
     def response(self, metric: str) -> Response | None:
         """None while the metric has no readings."""
         if metric == self.goals.sole and self.kind is Kind.BANDIT:
             return self.goal if metric in self.history.metrics else None
+        segments = None if metric in self.goals.metrics else self.segments(wildcard(metric))
+        if segments and metric in segments.readings.names:
+            return SegmentResponse(segments, segments.readings.names.index(metric))
         return self.regression(metric)
 
+    @numerics()
+    def segments(self, metric: str) -> Segments | None:
+        """The model of a metric such as "retention[*]", if it has readings."""
+        if metric not in self._segments:
+            readings = readings_of(self.history, metric)
+            shared = self.regression(metric) if readings else None
+            self._segments[metric] = (
+                Segments(self.history, readings, shared) if readings and shared else None
+            )
+        return self._segments[metric]
+
+    @numerics()
+    def worst_segment(self, metric: str, points: Array) -> str:
+        """For a guarded metric such as "retention[*]", its segment that is nearest to a breach at
+        any of the points. Any other metric stands for itself."""
+        rail = next((rail for rail in self.goals.guardrails if rail.metric == metric), None)
+        if not (rail and (segments := self.segments(metric))):
+            return metric
+        return segments.readings.names[int(segments.margins(rail, points).min(axis=1).argmin())]
+
     def regression(self, metric: str) -> Regression | None:
-        if metric not in self.history.metrics and metric not in self.goals.metrics:
+        known = metric in self.history.metrics or metric in self.goals.metrics
+        if not (known or segments_of(self.history, metric)):
             raise unknown("metric", metric, {*self.goals.metrics, *self.history.metrics})
         if metric not in self._regressions:
             column, sign = self.column(metric), self.goals.direction(metric)
@@ -103,7 +129,9 @@ class Posterior:
     def margin(self, rail: Guardrail, points: Array) -> Array:
         """By how many standard deviations a guardrail holds; NaN with no readings."""
         model, margin = self.regression(rail.metric), np.full(len(points), np.nan)
-        if model:
+        if segments := self.segments(rail.metric):
+            margin = segments.margins(rail, points).min(axis=0)
+        elif model:
             margin = model.margin(points, self.bound(rail), rail.sign)
         if model and has_listed_arms(self.history):  # no arm passes on its neighbours' readings
             read = self.history.table().points[~np.isnan(self.column(rail.metric).means)]
@@ -122,7 +150,9 @@ class Posterior:
         """The goal's merit, less a price on each guardrail that is less likely than `safety`."""
         merit, needed = self.goal.merit(points), margin_for(safety)
         for rail in self.goals.guardrails:
-            if model := self.regression(rail.metric):
+            if segments := self.segments(rail.metric):
+                merit = merit - SHORTFALL_PRICE * segments.shortfall(rail, points, needed)
+            elif model := self.regression(rail.metric):
                 merit = merit - SHORTFALL_PRICE * model.shortfall(
                     points, self.bound(rail), rail.sign, needed
                 )
@@ -130,16 +160,13 @@ class Posterior:
 
     @numerics()
     def bound(self, rail: Guardrail) -> float:
-        """What the guardrail's metric must reach on an average day, in its own units. An absolute
-        bound is tighter here than as written, since it must hold on the busiest day too."""
+        """What the guardrail's metric must reach on an average day, in its own units."""
         if rail not in self._bounds:
             model, table = self.regression(rail.metric), self.history.table()
             assert model
             level, column = model.level, table.column(rail.metric)
             if level:
-                column = at_level(table, rail.metric)[1]
-                relative = level.lifted(rail.bound)
-                bound = relative if rail.relative else level.on_every_day(rail.bound, rail.sign)
+                column, bound = at_level(table, rail.metric)[1], level.bound(rail)
             else:
                 bound = rail.bound - rail.sign * min(0, (rail.sign * model.day_levels()).min())
             self._bounds[rail] = eased_bound(table, column, bound, rail.sign)
@@ -160,11 +187,12 @@ class Posterior:
     @numerics()
     def problem(self) -> Problem:
         """The goal under the guardrails that have readings, as a search needs them."""
-        constraints = [
-            model.constraint(self.bound(rail), rail.sign)
-            for rail in self.goals.guardrails
-            if (model := self.regression(rail.metric))
-        ]
+        constraints = []
+        for rail in self.goals.guardrails:
+            if segments := self.segments(rail.metric):
+                constraints += segments.constraints(rail)
+            elif model := self.regression(rail.metric):
+                constraints.append(model.constraint(self.bound(rail), rail.sign))
         return Problem(self.goal_regression.gp, [*constraints, *filter(None, [self.success])])
 
     @cached_property
@@ -184,14 +212,6 @@ class Posterior:
         rows = np.flatnonzero(starts < end)
         return column.rows(rows).placed(rows, len(starts))
 
-    @cached_property
-    def _anchor(self) -> Data:
-        """Each control's difference from itself, which is exactly 0. The present one is last."""
-        space = self.history.space
-        points = [space.encode(control) for control in self.history.controls if control]
-        launch = np.arange(len(points), dtype=float)[::-1]
-        return Data.of(np.reshape(points, (len(points), space.dims)), 0 * launch, 0, launch=launch)
-
     @numerics()
     def _fit(self, column: Column, sign: int, weights: Mapping[str, float]) -> Regression | None:
         """`weights` say which sum of metrics the column is, signed so that more is better."""
@@ -199,6 +219,8 @@ class Posterior:
         evidence = Evidence.of(self.history, column, sign, exact=guarded)
         if evidence is None:
             return None
+        if ages := shifts(self.history):
+            evidence = evidence.in_eras(ages)
         half_life = self.history.definition.method.get("half_life")
         if half_life and not guarded:  # a breach is never forgotten
             evidence = evidence.faded(half_life)

@@ -4,11 +4,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from bayesopt.fitting import even_sample, fit, smooth
+from bayesopt.fitting import smooth
 from bayesopt.gp import (
     Along,
     Constant,
-    Data,
     Framed,
     Identical,
     Linear,
@@ -24,6 +23,7 @@ from bayesopt.gp.trends import Trend, falling, flat, plus, spike
 from tuners.core.history import CONTROL, History
 from tuners.models import habits
 from tuners.models.evidence import Evidence
+from tuners.models.guides import guided
 from tuners.models.kind import Kind, kind
 
 LENGTHSCALE = 0.7  # times sqrt(d)
@@ -32,7 +32,7 @@ FALL = 5.0
 SPIKE = 0.3
 FALL_VARIANCE = 50.0
 OWN = 0.003
-OWN_SPREAD = 2.5
+OWN_SPREAD = 1.2
 NOISE = 0.9  # over what the errors state
 
 
@@ -55,9 +55,8 @@ def prior(history: History, evidence: Evidence, weights: Mapping[str, float]) ->
             effect += Along(spike(history.points([CONTROL]))).scaled(SPIKE)
     else:
         effect = Framed(smooth(dims) + Quadratic().scaled(0.3, 2.0))
-    if guide := _offline_guide(history, weights, evidence.rows):
-        effect, trend = effect + Along(guide).scaled(0.5), plus(trend, 0.5, guide)
-    return Prior(effect + _own(history), _nuisance(history, evidence), trend)
+    own = Prior(effect + _own(history), _nuisance(history, evidence), trend)
+    return guided(own, history, weights, evidence.rows.points)
 
 
 def _own(history: History) -> Term:
@@ -75,6 +74,8 @@ def _own(history: History) -> Term:
 def _nuisance(history: History, evidence: Evidence) -> Term:
     noise: Term = White(column("variance"))
     others: list[Term] = [Linear(column("day"))] if "day" in evidence.rows.columns else []
+    if "era" in evidence.rows.columns:
+        others.append(habits.eras())
     if history.promotions:  # what each earlier control lacks of the present one
         others.append(Same(column("launch")).scaled(1e4))
     if history.space.control:
@@ -82,23 +83,10 @@ def _nuisance(history: History, evidence: Evidence) -> Term:
     if habits.apply_to(history):
         noise, apart = habits.covariance(noise)
         others.append(apart)
-    if history.noisy:  # platforms understate their errors, sometimes tenfold
-        noise = noise.scaled(NOISE, 0.8 if evidence.stated else 2.5)
+    if evidence.stated:
+        # Platforms understate their errors: most by a little, and a few tenfold.
+        all_noise = 0.3 / float(np.median(evidence.rows.variances)) if len(evidence.rows) else 1.0
+        noise *= Constant().scaled(NOISE, 0.7) + Constant().scaled(0.05, 3.0, start=all_noise)
+    elif history.noisy:
+        noise = noise.scaled(1.0, 2.5)
     return sum(others, noise)
-
-
-def _offline_guide(history: History, weights: Mapping[str, float], served: Data) -> Trend | None:
-    """The offline lifts, smoothed, and scaled like the online values: to unit spread."""
-    known = [
-        (history.space.encode(params), sum(w * lifts[metric] for metric, w in weights.items()))
-        for params, lifts in history.definition.prior
-        if weights.keys() <= lifts.keys()
-    ]
-    if not known or not len(served):
-        return None
-    points, values = map(np.array, zip(*known, strict=True))
-    data = Data.of(points, values / (np.abs(values).mean() or 1.0))
-    control = Data.of(history.points([CONTROL]), np.zeros(1), errors=0)
-    model = fit(data[even_sample(len(data), 199)] + control).gp
-    spread = float(np.sqrt(np.mean(model.mean(served.points) ** 2)))
-    return plus(flat, 1 / spread, model.mean_with_gradient) if spread > 1e-9 else None

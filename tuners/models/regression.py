@@ -12,14 +12,13 @@ from bayesopt.acquisition import Constraint
 from bayesopt.acquisition.thompson import draw
 from bayesopt.arrays import Array
 from bayesopt.distances import find
-from bayesopt.gp import GP, Constant, Data, Prior, White
-from bayesopt.gp.nuisance import has_error
+from bayesopt.gp import GP, Data, Prior
 from bayesopt.numerics import numerics
 from bayesopt.warping import LogTails
 from tuners.models.evidence import DAY, DIGITS, Evidence
 from tuners.models.levels import Level
 from tuners.models.response import Response
-from tuners.models.surprises import SURPRISING, RobustFit, fit_rows, robust_fit
+from tuners.models.surprises import SURPRISING, RobustFit, robust_fit, without_effect
 
 FREEDOM = 20  # estimates have the tails of a Student's t, since hyperparameters are estimates too
 BREACH = 0.01  # an arm less likely than this to hold a guardrail is in breach of it
@@ -118,12 +117,8 @@ class Regression(Response):
     @numerics()
     def log_odds_of_an_effect(self) -> float:
         """Of the parameters moving the metric at all, against the same model without them."""
-        noise = White(has_error).scaled(1e-5, 3.0, start=0.01)
-        nothing = Prior(Constant().scaled(1e4), self.prior.nuisance + noise)
-        return (
-            self.fitted.log_posterior
-            - fit_rows(GP(nothing, self.gp.data), self.anchor).log_posterior
-        )
+        without = without_effect(self.fitted, self.evidence, self.prior, self.anchor)
+        return self.fitted.log_posterior - without.log_posterior
 
     @cached_property
     def _arms(self) -> Data:
@@ -139,13 +134,18 @@ class Regression(Response):
         """The arms that the GP had no room for."""
         return self._arms[find(self._arms.points, self.gp.data.points) < 0]
 
+    @cached_property
+    def noise_scale(self) -> float:
+        """The noise's variance over the stated one, which stands until repeats belie it."""
+        read, repeats = self.gp.data.variances > 0, len(self.evidence.rows) > len(self._arms)
+        if not read.any() or (self.evidence.stated and not repeats):
+            return 1.0
+        return float(np.median(self.gp.noise[read] / self.gp.data.variances[read]))
+
     def _own_noise(self, arms: Data) -> Array:
-        """The variance of their means. Stated errors are believed until repeats belie them."""
-        read, scale = self.gp.data.variances > 0, 1.0
-        if read.any() and (len(self.evidence.rows) > len(self._arms) or not self.evidence.stated):
-            scale = float(np.median(self.gp.noise[read] / self.gp.data.variances[read]))
+        """The variance of their means, with the control's share."""
         control = (arms.columns["control noise"] / arms.columns["error"]) ** 2
-        return np.asarray(scale * arms.variances * (1 + control))
+        return np.asarray(self.noise_scale * arms.variances * (1 + control))
 
     def _updated(self, points: Array, mean: Array, variance: Array) -> tuple[Array, Array]:
         """The GP's belief, updated by the readings of the arms that it has not seen."""

@@ -1,10 +1,12 @@
 """Questions about the raw results, which need no model."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
 from bayesopt.arrays import Indices
+from tuners.core.goals import Guardrail, is_wildcard, wildcard
 from tuners.core.history import CONTROL, NO_ROUND, Column, History, Table
 from tuners.models.levels import lifts
 
@@ -20,6 +22,20 @@ def goal_column(history: History, table: Table) -> Column:
     return _weighted_sum((weights[metric], column(table, metric)) for metric in metrics)
 
 
+def segments_of(history: History, metric: str) -> list[str]:
+    """The metrics that one such as "retention[*]" stands for; none for any other."""
+    return [name for name in history.metrics if is_wildcard(metric) and wildcard(name) == metric]
+
+
+def each_guardrail(history: History) -> list[Guardrail]:
+    """The guardrails, with one for each segment in place of one for all."""
+    return [
+        replace(rail, metric=metric)
+        for rail in history.goals.guardrails
+        for metric in segments_of(history, rail.metric) or [rail.metric]
+    ]
+
+
 def best_row(history: History, *, with_control: bool = True) -> int | None:
     """The observation with the best reading among those that come nearest to every guardrail."""
     return history.cached(("best row", with_control), lambda: _best_row(history, with_control))
@@ -30,7 +46,7 @@ def _best_row(history: History, with_control: bool) -> int | None:
     table = history.table()
     goal = goal_column(history, table).means
     shortfall = np.zeros(len(goal))
-    for rail in history.goals.guardrails:
+    for rail in each_guardrail(history):
         means = (lifts(table, rail.metric) if rail.relative else table.column(rail.metric)).means
         if not np.isnan(means).all():
             gaps = np.clip(-rail.slack(means), 0, 1e300)
@@ -52,7 +68,9 @@ def served(history: History) -> list[int]:
 
 def _served(history: History) -> list[int]:
     space = history.space
-    latest = {space.key(t.params): t for t in history.trials if t.state in ("done", "failed")}
+    # A day without a reading of the goal undoes no others.
+    settled = (t for t in history.trials if t.state in ("done", "failed"))
+    latest = {space.key(t.params): t for t in settled if t.id not in history.unread}
     return [
         trial.id
         for trial in latest.values()

@@ -13,10 +13,12 @@ import numpy as np
 from bayesopt.arrays import Array, Indices, Mask
 from bayesopt.distances import find
 from bayesopt.fitting import MOST_ROWS, Fit, even_sample, fit
-from bayesopt.gp import GP, Cells, Data, Prior
+from bayesopt.gp import GP, Cells, Constant, Data, Prior, White, column
+from bayesopt.gp.nuisance import has_error
 from tuners.models.evidence import WILD, Evidence
 
 SURPRISING = 4.0  # standard deviations of a leave-one-out error
+MISFIT = 1.3  # the usual size of those errors, beyond which the stated ones are in doubt
 PASSES = 4  # in search of surprising arms, before the fit and again after it
 EVALUATIONS = 20
 REACH = 8.0  # prior standard deviations, within which a hyperparameter is sought
@@ -32,28 +34,55 @@ class RobustFit(NamedTuple):
 
 
 def robust_fit(evidence: Evidence, prior: Prior, anchor: Data) -> RobustFit:
-    surprises, rows = np.zeros(evidence.arms.max(initial=0) + 1), evidence.rows
     # Wild values are marked outright, since many of them would hide each other.
-    wild = np.abs(rows.values) > WILD * evidence.warp.edge
-    np.maximum.at(surprises, evidence.arms[wild], evidence.tails.forward(rows.values[wild]) ** 2)
+    wild, values = np.zeros(evidence.arms.max(initial=0) + 1), evidence.rows.values
+    rows = np.abs(values) > WILD * evidence.warp.edge
+    np.maximum.at(wild, evidence.arms[rows], evidence.tails.forward(values[rows]) ** 2)
 
-    def pursued(gp: GP, prior: Prior) -> GP:
+    def pursued(gp: GP, prior: Prior) -> tuple[GP, Array]:
+        surprises = wild
         for _ in range(PASSES):
-            if not (more := _new_surprises(gp, len(anchor), len(surprises))).any():
+            if not (more := _new_surprises(gp, len(anchor), len(wild))).any():
                 break
-            surprises[:] += more
+            surprises = surprises + more
             gp = _conditioned(prior, evidence, surprises, anchor)
-        return gp
+        return gp, surprises
 
-    fitted = fit_rows(pursued(_conditioned(prior, evidence, surprises, anchor), prior), anchor)
-    values = (each.value for each in fitted.gp.prior.effect.hyperparameters())
-    learned = fitted.gp.prior._replace(effect=prior.effect.with_values(values))
-    if pursued(fitted.gp, learned) is not fitted.gp:
-        fitted = fit_rows(_conditioned(prior, evidence, surprises, anchor), anchor, fitted.start)
+    gp, suspected = pursued(_conditioned(prior, evidence, wild, anchor), prior)
+    fitted = _best_fit(gp, anchor, evidence)
+    # What surprised the prior may not surprise the fit, which knows the size of the noise.
+    learned = (each.value for each in fitted.gp.prior.effect.hyperparameters())
+    informed = fitted.gp.prior._replace(effect=prior.effect.with_values(learned))
+    gp = fitted.gp if suspected is wild else _conditioned(informed, evidence, wild, anchor)
+    surprises = pursued(gp, informed)[1]
+    if surprises is not suspected:
+        fitted = _fit_rows(_conditioned(prior, evidence, surprises, anchor), anchor, fitted.start)
     return RobustFit(fitted.gp, fitted.log_posterior, surprises)
 
 
-def fit_rows(gp: GP, anchor: Data, start: Array | None = None) -> Fit:
+def without_effect(fitted: RobustFit, evidence: Evidence, prior: Prior, anchor: Data) -> Fit:
+    """The same readings, put down to nuisance alone. So is a surprise that was read only once."""
+    data, nuisance = fitted.gp.data, prior.nuisance
+    once = np.bincount(evidence.arms, minlength=len(fitted.surprises))[: len(fitted.surprises)] == 1
+    outlying = (fitted.surprises * once)[_arms(data)] * has_error(data)
+    data = replace(data, columns={**data.columns, "outlying": outlying + data.columns["scatter"]})
+    if not nuisance.hyperparameters():  # with no sign of noise, it was left to the effect
+        nuisance += White(has_error).scaled(1e-5, 3.0, start=0.01)
+    nothing = Prior(Constant().scaled(1e4), nuisance + White(column("outlying")))
+    return _best_fit(GP(nothing, data), anchor, evidence)
+
+
+def _best_fit(gp: GP, anchor: Data, evidence: Evidence) -> Fit:
+    """Stated errors are believed first. Where they seem far too small, that explanation has an
+    optimum of its own, to which the prior's starting values lead."""
+    believed = np.zeros(len(gp.prior.covariance.hyperparameters()))
+    starts: list[Array | None] = [believed] if evidence.stated else []
+    if not starts or usual_score(loo_scores(gp, len(anchor))[1]) > MISFIT:
+        starts.append(None)
+    return max((_fit_rows(gp, anchor, each) for each in starts), key=lambda f: f.log_posterior)
+
+
+def _fit_rows(gp: GP, anchor: Data, start: Array | None = None) -> Fit:
     """On an even sample of the readings, and always the anchor, which comes last."""
     size = len(gp.data) - len(anchor)
     rows = np.append(even_sample(size, MOST_ROWS), np.arange(size, len(gp.data)))
@@ -79,17 +108,25 @@ def _conditioned(prior: Prior, evidence: Evidence, surprises: Array, anchor: Dat
 
 def _new_surprises(gp: GP, anchors: int, size: int) -> Array:
     """By arm, the square of its leave-one-out error where that is too large, and else 0."""
-    rows = slice(0, len(gp.data) - anchors)
-    mean, deviation = gp.leave_one_out()
-    errors, arms = (gp.data.values - mean)[rows], _arms(gp.data[rows])
-    scores, found = np.abs(errors) / deviation[rows], np.zeros(size, dtype=bool)
-    if len(scores):
-        # Where most readings surprise, it is the errors that are wrong. One surprise also raises
-        # its neighbours' scores, so each pass takes only the largest.
-        usual = max(1.0, float(np.quantile(scores, 0.5, method="lower")) / 0.675)
-        found[arms[scores > max(SURPRISING * usual, 0.7 * scores.max())]] = True
+    (errors, scores), arms = loo_scores(gp, anchors), _arms(gp.data)[: len(gp.data) - anchors]
+    # Where most readings surprise, it is the errors that are wrong. One surprise also raises its
+    # neighbours' scores, so each pass takes only the largest.
+    found = np.zeros(size, dtype=bool)
+    found[arms[scores > max(SURPRISING * usual_score(scores), 0.7 * scores.max(initial=0))]] = True
     mean_errors = np.bincount(arms, errors, size) / np.maximum(np.bincount(arms, None, size), 1)
     return np.asarray(found * (mean_errors**2 + 1e-12))
+
+
+def loo_scores(gp: GP, anchors: int) -> tuple[Array, Array]:
+    """Each reading's leave-one-out error, and its size in standard deviations."""
+    (mean, deviation), rows = gp.leave_one_out(), slice(0, len(gp.data) - anchors)
+    errors = (gp.data.values - mean)[rows]
+    return errors, np.abs(errors) / deviation[rows]
+
+
+def usual_score(scores: Array) -> float:
+    """Their standard deviation, from the median, and at least 1."""
+    return max(1.0, float(np.quantile(scores, 0.5, method="lower")) / 0.675) if len(scores) else 1.0
 
 
 def _arms(data: Data) -> Indices:

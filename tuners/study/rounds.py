@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from tuners.checking import finite, mapping, whole
 from tuners.core.events import Event, Retract, TellRound
+from tuners.core.goals import wildcard
 from tuners.core.history import CONTROL, History
 from tuners.core.labels import identity, is_ambiguous, moment
 from tuners.core.readings import Readings, Round, readings_to_stored
@@ -104,6 +105,7 @@ def _buckets(history: History, told: Round) -> tuple[dict[int, Readings], dict[i
         # Metrics may arrive apart, but an unknown name in place of the goal is a misspelling.
         absent = [metric for metric in history.goals.weights if metric not in readings]
         strange = readings.keys() - history.goals.metrics - history.metrics.keys()
+        strange = {name for name in strange if wildcard(name) not in history.goals.metrics}
         if absent and strange and not failure:
             raise telling.no_goal(history, trial_id, absent[0], readings)
         buckets[trial_id] = readings

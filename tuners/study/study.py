@@ -25,6 +25,7 @@ from tuners.study.handouts import Handouts, ask_ids
 from tuners.study.rounds import retract, tell_rounds
 from tuners.study.running import Callback, Run, Stop
 from tuners.study.viewing import StudyView
+from tuners.study.warm_start import warm_starts
 
 if TYPE_CHECKING:
     from tuners.storage.database import Database
@@ -67,6 +68,8 @@ class Study(StudyView):
         columns: The names that your tables give to our columns.
         split: The planned shares of traffic, of "control" and of each "bucket", or by name.
         prior: Offline lifts to start from, as (params, lifts).
+        warm_start: Earlier studies, or their paths, whose results guide the search as far as they
+            prove right. They are read once, when the study is created.
         buckets: The names of the fixed groups of users, besides the control's.
         holdback: The name of one more group, which stays on the first control for good.
         period: How long a round lasts, such as "1h" or "7d".
@@ -106,6 +109,7 @@ class Study(StudyView):
         confidence: float | None = None,
         safety: float | None = None,
         steps: int | None = None,
+        warm_start: "Sequence[Study | Location] | None" = None,
     ) -> None:
         given = {key: value for key, value in locals().items() if key in ("prior", *KEYWORDS)}
         unsaid = [key for key, value in given.items() if value is None]
@@ -113,7 +117,10 @@ class Study(StudyView):
         given["method"] = methods.describe(self._method)
         given["seed"] = secrets.randbits(32) if seed is None else seed
         goals = Goals.parse(maximize, minimize, guardrails, self._written)
-        definition = Definition.checked(Space(space, control, constraints), goals, **given)
+        checked = Space(space, control, constraints)
+        if warm_start is not None:
+            given["warm_start"] = warm_starts(warm_start, checked, goals, path, name)
+        definition = Definition.checked(checked, goals, **given)
         if path is None:
             definition.refuse_guarded_parameters()
             self._journal = Journal([creation(definition)])

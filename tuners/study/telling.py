@@ -12,7 +12,7 @@ from typing import Any
 from tuners.checking import mapping, text
 from tuners.core.attrs import plain_attrs
 from tuners.core.events import Abandon, Add, Annotate, Event, Fail, Tell
-from tuners.core.goals import MOST_METRICS
+from tuners.core.goals import MOST_METRICS, MOST_SEGMENTED, wildcard
 from tuners.core.history import CONTROL, NO_ROUND, History, Trial, check_room
 from tuners.core.readings import Rate, Readings, check_reading, is_usable, readings_to_stored
 from tuners.errors import TunerError, unknown
@@ -126,8 +126,14 @@ def check_label(label: object) -> str | None:
 
 def limit_metrics(history: History, rows: Iterable[Mapping[str, Any]]) -> None:
     """Refuse readings that would take the study past its limit on metrics."""
-    if len(set(history.metrics).union(*rows)) > max(MOST_METRICS, len(history.metrics)):
-        raise TunerError(f"The study would have over {MOST_METRICS} metrics; tell fewer.")
+    names = set(history.metrics).union(*rows)
+    if len(names) > max(MOST_METRICS, len(history.metrics)) and (
+        len(names) > MOST_SEGMENTED or len(set(map(wildcard, names))) > MOST_METRICS
+    ):
+        raise TunerError(
+            f"The study would have over {MOST_METRICS} metrics, or {MOST_SEGMENTED:,} with each "
+            "segment counted; tell fewer."
+        )
 
 
 def _trial_id(history: History, bucket: Any) -> int:

@@ -13,6 +13,7 @@ from tuners.core.goals import Goals
 from tuners.core.history import CONTROL, History
 from tuners.errors import TunerError
 from tuners.space import Params, Space
+from tuners.study.warm_start import warm_starts
 
 CHANGEABLE = (
     "space",
@@ -55,9 +56,10 @@ def update(
             given["control"] = carried(first, "control")
     if "prior" not in changes:
         given["prior"] = [(carried(params, "prior"), lifts) for params, lifts in old.prior]
-    if "cumulative" in old.columns:  # forgetting it would count running totals as rounds
+    # Forgetting these would count running totals as rounds, or take a ratio for a mean.
+    if learned := {key: old.columns[key] for key in ("cumulative", "ratios") if key in old.columns}:
         columns = mapping(given["columns"] or {}, "columns", "{'trial': 'bucket_id'}")
-        given["columns"] = {"cumulative": old.columns["cumulative"], **columns}
+        given["columns"] = {**learned, **columns}
     if given["seed"] is None:
         given["seed"] = old.seed
     space = Space(given["space"], given["control"], given["constraints"])
@@ -68,11 +70,10 @@ def update(
             "measured against it. Use study.promote(params) (`tuners promote`)."
         )
     goal = changes if {"maximize", "minimize"} & changes.keys() else given
-    new = Definition.checked(
-        space,
-        Goals.parse(goal.get("maximize"), goal.get("minimize"), given["guardrails"], order=goal),
-        **{key: given[key] for key in ("prior", *KEYWORDS)},
-    )
+    goals = Goals.parse(goal.get("maximize"), goal.get("minimize"), given["guardrails"], order=goal)
+    if changes.get("warm_start"):
+        given["warm_start"] = warm_starts(changes["warm_start"], space, goals)
+    new = Definition.checked(space, goals, **{key: given[key] for key in ("prior", *KEYWORDS)})
     new.refuse_guarded_parameters(old)
     if new.holdback != old.holdback and new.holdback in history.seats:
         raise TunerError(f"{new.holdback!r} has been a bucket; give the holdback a new name.")
