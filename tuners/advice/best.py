@@ -60,4 +60,6 @@ def best_within(history: History, safety: float, lead: float) -> Pick:
                 history.trial(pick.trial or 0).readings.get(rail.metric, np.nan) for pick in picks
             )
             safe &= [rail.allows(summarise(reading)[0]) for reading in readings]
+    if several and safe.any():
+        merit = balance(history, served(history), safe)
     return picks[int(np.lexsort((-merit, ~safe, chances < BREACH))[0])]
