@@ -29,6 +29,7 @@ class Region:
     snap: Callable[[Array], Array] = np.asarray
     tilt: Array | None = None
     spent: Array | None = None  # points that are not worth reading again
+    leaders: Array | None = None  # if several points are best, candidates fall near each of them
 
     @classmethod
     def cube(cls, dims: int) -> Self:
@@ -40,6 +41,16 @@ class Region:
         reach = np.where(self.ordered, radius, np.inf)
         low, high = np.maximum(self.low, centre - reach), np.minimum(self.high, centre + reach)
         return replace(self, low=low, high=high, centre=centre)
+
+    def along(self, leaders: Array, radius: float = np.inf) -> Self:
+        """The part of this region within `radius` of the least box that holds these points."""
+        if not len(leaders):
+            return self
+        leaders = leaders.clip(self.low, self.high)
+        box = self.around(
+            (leaders.min(axis=0) + leaders.max(axis=0)) / 2, np.ptp(leaders, axis=0) / 2 + radius
+        )
+        return replace(box, centre=leaders[len(leaders) // 2], leaders=leaders)
 
     def tilted(self, centre: Array, radius: Array | float, tilt: Array) -> Self:
         """A box of this radius on each ordered coordinate, sheared about its centre."""
@@ -66,7 +77,9 @@ class Region:
         self, count: int, rng: Generator, scales: tuple[float, float] = (0.01, 0.3)
     ) -> Array:
         """Normal steps from the centre, of log-uniform sizes relative to the box."""
-        dims = len(self.low)
+        dims, centre = len(self.low), self.centre
+        if self.leaders is not None:
+            centre = rng.choice(self.leaders, count)
         sizes = scales[0] * (scales[1] / scales[0]) ** rng.random((count, 1))
         steps = sizes * (self.high - self.low) * rng.standard_normal((count, dims))
         if dims > MOVED:
@@ -74,8 +87,8 @@ class Region:
         if not self.ordered.all():
             switch = rng.random((count, dims)) < 0.5 / (~self.ordered).sum()
             # The present choice drops to a half, so that a switch outranks it.
-            steps = np.where(self.ordered, steps, 2.0 * switch - 0.5 * self.centre)
-        return self.legal(np.clip(self.centre + steps, self.low, self.high))
+            steps = np.where(self.ordered, steps, 2.0 * switch - 0.5 * centre)
+        return self.legal(np.clip(centre + steps, self.low, self.high))
 
     def candidates(
         self, count: int, rng: Generator, scales: tuple[float, float] = (0.01, 0.3)

@@ -5,7 +5,7 @@ derivatives. An acquisition adds up scores over the objective and the constraint
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -16,15 +16,21 @@ from bayesopt.gp import GP
 
 Score: TypeAlias = Callable[[Array, Array], tuple[Array, Array, Array]]
 ROUGHNESS = 0.01  # a noise variance below this may be an exact function's fine detail
+SHARPNESS = 3.0  # for each standard deviation of caution
 LOG_ROOT_TAU = 0.5 * np.log(2 * np.pi)
 
 
 class Constraint(NamedTuple):
-    """sign * (f - threshold) >= 0."""
+    """sign * (f - threshold) >= 0.
+
+    With `caution`, a search asks that it hold by that many standard deviations, and takes few
+    chances on the rest: it is for a constraint whose breach wastes the trial.
+    """
 
     gp: GP
     threshold: float
     sign: int = 1
+    caution: float = 0.0
 
     def slack(self, values: Array) -> Array:
         return self.sign * (values - self.threshold)
@@ -34,10 +40,20 @@ class Constraint(NamedTuple):
         return np.asarray(ndtr(self.slack(mean) / deviation))
 
     def log_chance(self, mean: Array, deviation: Array) -> tuple[Array, Array, Array]:
-        """The score log P(it holds) = log Phi(slack / deviation)."""
-        z = self.slack(mean) / deviation
-        hazard = 1 / (_mills_ratio(z) * deviation)
-        return log_ndtr(z), self.sign * hazard, -z * hazard
+        """The score log P(it holds) = log Phi(slack / deviation), made steeper by caution."""
+        z, sharpness = self.slack(mean) / deviation, 1 + SHARPNESS * self.caution
+        wary = sharpness * (z - self.caution)
+        hazard = sharpness / (mills_ratio(wary) * deviation)
+        return log_ndtr(wary), self.sign * hazard, -z * hazard
+
+    def shortfall(self, points: Array, draws: Array) -> Array:
+        """By how much each draw of f breaks it. That is 0 with the chance of `log_chance`."""
+        slack = self.slack(draws)
+        if self.caution:
+            mean, deviation = self.gp.predict(points)
+            spare = self.slack(mean) - self.caution * deviation
+            slack += self.caution * (SHARPNESS * spare - deviation)
+        return np.maximum(0, -slack)
 
 
 @dataclass(frozen=True)
@@ -54,13 +70,21 @@ class Problem:
     def with_pending(self, points: Array) -> Self:
         """With these points under way: nothing is left to learn there."""
         constraints = [c._replace(gp=c.gp.with_pending(points)) for c in self.constraints]
-        return type(self)(self.objective.with_pending(points), constraints)
+        return replace(self, objective=self.objective.with_pending(points), constraints=constraints)
+
+    def feasibility(self) -> list[tuple[GP, Score]]:
+        """`log_feasibility`, as terms of an acquisition."""
+        return [(constraint.gp, constraint.log_chance) for constraint in self.constraints]
+
+    def feasible(self) -> Array:
+        """The observed points that are probably feasible."""
+        points = self.objective.data.points
+        chances = [constraint.chance(points) for constraint in self.constraints]
+        return points[np.prod(chances, axis=0) >= 0.5] if chances else points
 
     def incumbent(self) -> tuple[Array, float] | None:
         """The observed point of highest posterior mean among the probably feasible; that mean."""
-        points = self.objective.data.points
-        feasible = points[self.log_feasibility(points) >= np.log(0.5)]
-        if not len(feasible):
+        if not len(feasible := self.feasible()):
             return None
         means = self.objective.mean(feasible)
         return feasible[means.argmax()], float(means.max())
@@ -98,12 +122,12 @@ def expected_improvement(problem: Problem) -> Acquisition:
     """
     incumbent = problem.incumbent()
     if incumbent is None:
-        return Acquisition(_feasibility(problem))
+        return Acquisition(problem.feasibility())
     point, best = incumbent
     if (noise := problem.objective.typical_noise) > ROUGHNESS:
         best += noise**0.5
     objective = problem.objective.with_pending(point[None])
-    return Acquisition([(objective, log_improvement(best)), *_feasibility(problem)])
+    return Acquisition([(objective, log_improvement(best)), *problem.feasibility()])
 
 
 def upper_confidence_bound(problem: Problem, kappa: float) -> Acquisition:
@@ -115,7 +139,7 @@ def upper_confidence_bound(problem: Problem, kappa: float) -> Acquisition:
     if not problem.constraints:
         unit = 1.0
     elif problem.incumbent() is None:
-        return Acquisition(_feasibility(problem))
+        return Acquisition(problem.feasibility())
     else:
         unit = float(objective.mean(objective.data.points).std()) / 2 or 1.0
 
@@ -123,7 +147,7 @@ def upper_confidence_bound(problem: Problem, kappa: float) -> Acquisition:
         ones = np.ones_like(mean)
         return (mean + kappa * deviation) / unit, ones / unit, kappa * ones / unit
 
-    return Acquisition([(objective, score), *_feasibility(problem)])
+    return Acquisition([(objective, score), *problem.feasibility()])
 
 
 def log_improvement(best: float) -> Score:
@@ -134,22 +158,18 @@ def log_improvement(best: float) -> Score:
         # For z < 0, h underflows but h / phi = 1 + z Phi / phi does not. Below -1e4 even that
         # cancels, and tends to 1 / z^2. For z > 0, h(z) = z + h(-z).
         below = -np.abs(z)
-        ratio = np.where(below > -1e4, 1 + below * _mills_ratio(below), 1 / (1 + z * z))
+        ratio = np.where(below > -1e4, 1 + below * mills_ratio(below), 1 / (1 + z * z))
         log_density = -0.5 * z * z - LOG_ROOT_TAU
         density = np.exp(log_density)
         h = np.abs(z) + density * ratio
         log_h = np.where(z > 0, np.log(h), log_density + np.log(ratio))
-        by_mean = np.where(z > 0, ndtr(z) / h, _mills_ratio(below) / ratio)
+        by_mean = np.where(z > 0, ndtr(z) / h, mills_ratio(below) / ratio)
         by_deviation = np.where(z > 0, density / h, 1 / ratio)
         return np.log(deviation) + log_h, by_mean / deviation, by_deviation / deviation
 
     return score
 
 
-def _feasibility(problem: Problem) -> list[tuple[GP, Score]]:
-    return [(constraint.gp, constraint.log_chance) for constraint in problem.constraints]
-
-
-def _mills_ratio(z: Array) -> Array:
+def mills_ratio(z: Array) -> Array:
     """Phi(z) / phi(z)."""
     return np.asarray(np.sqrt(np.pi / 2) * erfcx(-z / np.sqrt(2)))

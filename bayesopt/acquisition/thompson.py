@@ -120,7 +120,7 @@ def draw_worlds(
     shortfall = np.zeros_like(objective)
     for constraint in problem.constraints:
         values = draw(constraint.gp, points, count, rng, sampler, temperature)
-        shortfall += np.maximum(0, -constraint.slack(values))
+        shortfall += constraint.shortfall(points, values)
     return objective, shortfall
 
 

@@ -5,9 +5,9 @@ import math
 import numpy as np
 import pytest
 
+from bayesopt.fronts import undominated
 from tuners import Float, Study, TunerError
 from tuners.core.study_file import parse_study_file
-from tuners.models.pareto import undominated
 
 SPACE = {"x": Float(0, 1)}
 

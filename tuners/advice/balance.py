@@ -3,10 +3,11 @@
 import numpy as np
 
 from bayesopt.arrays import Array, Mask
+from bayesopt.fronts import undominated
 from tuners.advice import wording
 from tuners.core.history import CONTROL, History
 from tuners.models.measure import Measure
-from tuners.models.pareto import pareto_ids, undominated
+from tuners.models.pareto import pareto_ids
 
 
 def balance(history: History, trials: list[int], safe: Mask) -> Array:

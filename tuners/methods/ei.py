@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from numpy.random import Generator
 
 from bayesopt.acquisition import expected_improvement
+from bayesopt.acquisition.volume import Tradeoff, expected_volume
 from bayesopt.arrays import Array
 from bayesopt.maximize import maximize_batch
 from tuners.methods.model_based import ModelBased, Step
@@ -14,4 +15,5 @@ from tuners.methods.model_based import ModelBased, Step
 class EI(ModelBased):
     def select(self, step: Step, count: int, rng: Generator) -> Array:
         problem = step.problem
-        return maximize_batch(expected_improvement, problem, step.region, count, step.pending, rng)
+        acquire = expected_volume if isinstance(problem, Tradeoff) else expected_improvement
+        return maximize_batch(acquire, problem, step.region, count, step.pending, rng)

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.random import Generator
 
 from bayesopt.acquisition import Problem
+from bayesopt.acquisition.volume import Goal, Tradeoff
 from bayesopt.arrays import Array, Indices
-from bayesopt.distances import nearest, squared_distances
+from bayesopt.distances import nearest
 from bayesopt.fitting import even_sample
 from bayesopt.locality import neighbourhood, updated_steepness
 from bayesopt.numerics import numerics
@@ -19,6 +20,7 @@ from tuners.checking import whole
 from tuners.core.history import History, Memo
 from tuners.methods.opening import first_points
 from tuners.methods.surrogate import PLAIN, Style, Surrogate
+from tuners.models.pareto import pareto_ids
 from tuners.models.peak import peak
 from tuners.models.posterior import Posterior
 from tuners.models.projection import search_table
@@ -91,6 +93,9 @@ class ModelBased(ABC):
         pending = history.points(list(history.pending)[-MOST_PENDING:])
         if not history.noisy:
             region = replace(region, spent=_spent(history))
+
+        if history.space.control and history.goals.separate:
+            return _between_goals(history, region, pending, memo, self.plain)
         if history.space.control:
             centre = peak(history, 0.5)
             trusted = weights_region(history, centre, TRUST_RADIUS)
@@ -107,8 +112,11 @@ class ModelBased(ABC):
         surrogate = Surrogate(history, _global_rows(history), memo.get("global"), style)
         if surrogate.goal is None:
             return None
-        memo = memo | {"global": surrogate.fits}
-        return Step(surrogate.problem, surrogate.goal.warp, region, pending, memo)
+        if isinstance(problem := surrogate.problem, Tradeoff):
+            region = region.along(problem.front())
+        return Step(
+            problem, surrogate.goal.warp, region, pending, memo | {"global": surrogate.fits}
+        )
 
     def _initial(self, history: History) -> int:
         return self.initial or (3 if history.space.control else min(2 * history.space.dims, 20) + 1)
@@ -117,6 +125,8 @@ class ModelBased(ABC):
         """Three steps in four; but only one in four once the best point has long stood still."""
         dims = int(history.space.ordered.sum())
         if self.plain or history.rounds or history.space.control or not dims:
+            return False
+        if history.goals.separate:
             return False
         if len(history.observations) < max(3 * dims, 8) or best_row(history) is None:
             return False
@@ -133,12 +143,29 @@ def _spent(history: History) -> Array:
     return np.delete(table.points, cleared, axis=0)
 
 
+def _between_goals(
+    history: History, region: Region, pending: Array, memo: Memo, plain: bool
+) -> Step:
+    """With a control and several goals, the trust region holds the whole front so far."""
+    posterior = Posterior.of(history)
+    problem, models = posterior.problem, map(posterior.regression, history.goals.separate)
+    # The control is at 0 in every goal, so arms that beat it in all of them count the most.
+    goals = [Goal(model.gp, 0.0) for model in models if model]
+    tradeoff = Tradeoff(problem.objective, problem.constraints, goals)
+    leaders = tradeoff.front() if len(tradeoff.front()) else region.centre[None]
+    region = region.along(leaders, np.inf if plain else TRUST_RADIUS)
+    return Step(tradeoff, posterior.goal_regression.warp, region, pending, memo)
+
+
 def _global_rows(history: History) -> Indices:
     """The latest rounds; or else the rows nearest the best, and an even sample of the others."""
     points, best = history.table().points, best_row(history)
     if history.rounds or best is None or len(points) <= MOST_ROWS:
         return np.arange(len(points))[-MOST_ROWS:]
-    by_distance = np.argsort(squared_distances(points, points[[best]])[:, 0])
+    leaders = points[[best]]
+    if history.goals.separate and (front := pareto_ids(history)):
+        leaders = history.points(np.array(front)[even_sample(len(front), MOST_ROWS // 2)])
+    by_distance = np.argsort(nearest(points, leaders))
     near, far = by_distance[: MOST_ROWS // 2], np.sort(by_distance[MOST_ROWS // 2 :])
     return np.union1d(near, far[even_sample(len(far), MOST_ROWS - len(near))])
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesopt.arrays import Array
+from bayesopt.fronts import standing
 from tuners.core.history import History
 from tuners.core.readings import summarise
 from tuners.models.levels import at_level, lifts
@@ -28,6 +29,7 @@ class Ranking(NamedTuple):
 def rank(history: History, rows: Sequence[int]) -> Ranking:
     """By shortfall from the guardrails, then by the goal; among equals, the later row first.
 
+    Several goals rank front by front, and the emptier parts of a front first.
     A trial read in several rounds stands once, by the last of its `rows`.
     """
     observations = history.observations
@@ -35,9 +37,14 @@ def rank(history: History, rows: Sequence[int]) -> Ranking:
     rows = [row for i, row in latest.items() if not i or history.trial(i).state != "failed"]
     rows.reverse()
     if history.space.control or history.rounds:
-        goal, shortfall = history.cached("merits", lambda: _merits_by_round(history))[:, rows]
+        merits = history.cached("merits", lambda: _merits_by_round(history))[:, rows]
     else:
-        goal, shortfall = _merits(history, rows, by_round=False)
+        merits = _merits(history, rows, by_round=False)
+    shortfall, goal = merits[0], merits[1:].sum(axis=0)
+    if history.goals.separate:
+        for group in (shortfall == 0, shortfall > 0):  # a row in breach pushes none off the front
+            read = group & np.isfinite(goal)
+            goal[read] = standing(merits[1:, read].T)
     order = np.lexsort((-goal, shortfall))
     order = order[np.isfinite(goal[order])].tolist()
     flat = not order or all(merit[order[0]] == merit[order[-1]] for merit in (goal, shortfall))
@@ -46,15 +53,18 @@ def rank(history: History, rows: Sequence[int]) -> Ranking:
 
 
 def _merits_by_round(history: History) -> Array:
-    return np.array(_merits(history, range(len(history.observations)), by_round=True))
+    return _merits(history, range(len(history.observations)), by_round=True)
 
 
-def _merits(history: History, rows: Sequence[int], by_round: bool) -> tuple[Array, Array]:
-    """The goal, and the summed shortfall from the guardrails. A missing reading is no pass."""
-    goal, shortfall = np.zeros((2, len(rows)))
+def _merits(history: History, rows: Sequence[int], by_round: bool) -> Array:
+    """The summed shortfall from the guardrails, then each metric's part in the goal.
+
+    A missing reading is no pass.
+    """
+    merits, shortfall = [], np.zeros(len(rows))
     for metric, weight in history.goals.weights.items():
         means, errors = _lifts(history, metric) if by_round else _readings(history, rows, metric)
-        goal += weight * means - CAUTION * abs(weight) * errors
+        merits.append(weight * means - CAUTION * abs(weight) * errors)
     for rail in each_guardrail(history):
         metric = rail.metric
         means, errors = (
@@ -63,7 +73,7 @@ def _merits(history: History, rows: Sequence[int], by_round: bool) -> tuple[Arra
         gaps = np.clip(-rail.slack(means) - LENIENCE * errors, 0, 1e300)
         # In units of the largest gap, since each guardrail has units of its own.
         shortfall += np.nan_to_num(gaps / (np.fmax.reduce(gaps, initial=0) or 1.0), nan=1.0)
-    return goal, shortfall
+    return np.array([shortfall, *merits])
 
 
 def _readings(history: History, rows: Sequence[int], metric: str) -> tuple[Array, Array | float]:

@@ -13,6 +13,7 @@ import numpy as np
 from scipy.special import logit
 
 from bayesopt.acquisition import Constraint, Problem
+from bayesopt.acquisition.volume import Goal, Tradeoff
 from bayesopt.arrays import Array, Indices
 from bayesopt.fitting import MOST_ROWS, Fit, fit, learned_noise, smooth
 from bayesopt.gp import GP, Counts, Data, Frame, Framed, Prior, Quadratic, Same, column
@@ -25,6 +26,7 @@ from tuners.models import failures
 from tuners.models.evidence import DAY, DIGITS, WILD, rounds_with_a_level
 from tuners.models.guides import guided
 from tuners.models.projection import search_table
+from tuners.models.regions import whole_region
 from tuners.models.results import each_guardrail, eased_bound, goal_column
 
 STRAIGHT = 30.0  # a bend that leaves all but outliers as they are
@@ -46,6 +48,12 @@ PLAIN = Style(bends=[STRAIGHT], quadratic=False)
 class Model(NamedTuple):
     gp: GP  # for which more is always better
     warp: Warp  # from the metric's own units
+
+    def worth(self, values: Array) -> Array:
+        """From the GP's values to the metric's own scale, up to a factor and rising with them."""
+        worst, best = self.gp.data.values.min(), self.gp.data.values.max()
+        low, high = self.warp.backward(np.array([worst, max(best, worst + 1)]))
+        return np.asarray((self.warp.backward(values) - high) / (high - low))
 
 
 class _Warped(NamedTuple):
@@ -78,8 +86,8 @@ class Surrogate:
 
     @cached_property
     def goal(self) -> Model | None:
-        if sole := self.goals.sole:
-            return self._fit(sole, self.table.column(sole), self.goals.direction(sole))
+        if metric := self.goals.leading:
+            return self._metric(metric)
         return self._fit(str(self.goals), goal_column(self.history, self.table), 1)
 
     @cached_property
@@ -89,7 +97,18 @@ class Surrogate:
         failed = failures.failed_rows(self.history, self.table)
         constraints = [self._constraint(rail) for rail in each_guardrail(self.history)]
         constraints.append(failures.success(self.table.points, failed, self.style.frame))
-        return Problem(self.goal.gp, [each for each in constraints if each])
+        problem = Problem(self.goal.gp, [each for each in constraints if each])
+        others = filter(None, map(self._metric, list(self.goals.separate)[1:]))
+        if len(models := [self.goal, *others]) == 1:
+            return problem
+        anywhere = whole_region(self.history).latin_hypercube(64, np.random.default_rng(0))
+        goals = [
+            Goal(each.gp, float(np.median(each.gp.mean(anywhere))), each.worth) for each in models
+        ]
+        return Tradeoff(problem.objective, problem.constraints, goals)
+
+    def _metric(self, metric: str) -> Model | None:
+        return self._fit(metric, self.table.column(metric), self.goals.direction(metric))
 
     @numerics()
     def _constraint(self, rail: Guardrail) -> Constraint | None:

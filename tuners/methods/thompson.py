@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from numpy.random import Generator
 
 from bayesopt.acquisition.thompson import thompson_batch
+from bayesopt.acquisition.volume import Tradeoff, thompson_volume_batch
 from bayesopt.arrays import Array
 from bayesopt.samplers import SAMPLERS
 from tuners.checking import finite, only_keys
@@ -24,7 +25,8 @@ class Thompson(ModelBased):
         finite(self.temperature, "Thompson: temperature", 0)
 
     def select(self, step: Step, count: int, rng: Generator) -> Array:
-        return thompson_batch(
+        batch = thompson_volume_batch if isinstance(step.problem, Tradeoff) else thompson_batch
+        return batch(
             step.problem,
             step.region,
             step.region.candidates(max(CANDIDATES, 2 * count), rng),

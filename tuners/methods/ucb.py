@@ -6,6 +6,7 @@ from functools import partial
 from numpy.random import Generator
 
 from bayesopt.acquisition import upper_confidence_bound
+from bayesopt.acquisition.volume import Tradeoff, expected_volume
 from bayesopt.arrays import Array
 from bayesopt.maximize import maximize_batch
 from tuners.checking import finite
@@ -21,5 +22,6 @@ class UCB(ModelBased):
         finite(self.kappa, "UCB: kappa", 0)
 
     def select(self, step: Step, count: int, rng: Generator) -> Array:
-        acquire = partial(upper_confidence_bound, kappa=self.kappa)
+        bound = expected_volume if isinstance(step.problem, Tradeoff) else upper_confidence_bound
+        acquire = partial(bound, kappa=self.kappa)
         return maximize_batch(acquire, step.problem, step.region, count, step.pending, rng)

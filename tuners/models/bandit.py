@@ -12,6 +12,7 @@ from bayesopt import bandits
 from bayesopt.acquisition.thompson import winners
 from bayesopt.arrays import Array, Indices
 from bayesopt.distances import find
+from bayesopt.fronts import random_tradeoff
 from bayesopt.samplers import Sampler, exact
 from tuners.core.history import NO_ROUND, History
 from tuners.core.readings import Rate, Reading
@@ -177,6 +178,8 @@ class Arms:
         }
         if goals.sole:
             goal = goals.direction(goals.sole) * draws[goals.sole]
+        elif goals.separate:
+            goal = random_tradeoff(np.array([s * draws[m] for m, s in goals.separate.items()]), rng)
         else:
             goal = np.sum([w * self.lifts(draws[m]) for m, w in goals.weights.items()], axis=0)
         gaps = []

@@ -2,24 +2,11 @@
 
 import numpy as np
 
-from bayesopt.arrays import Array, Indices
+from bayesopt.arrays import Array
+from bayesopt.fronts import undominated
 from tuners.core.history import History
 from tuners.models.levels import lifts
 from tuners.models.results import goal_column
-
-
-def undominated(values: Array) -> Indices:
-    """The rows that no other beats in one column and equals or beats in all. More is better.
-
-    They come in falling order of the first column, and equal rows are all kept.
-    """
-    rows = np.lexsort(-values.T[::-1])  # no row can then be beaten by a later one
-    place = 0
-    while place < len(rows):
-        leader, others = values[rows[place]], values[rows]
-        rows = rows[(others > leader).any(axis=1) | (others >= leader).all(axis=1)]
-        place += 1
-    return rows
 
 
 def pareto_ids(history: History) -> list[int]:

@@ -51,6 +51,8 @@ def decision(study: Study, name: str | None = None, method: Any = None) -> Decis
     names = None if name is None else [name]
     numeric(space, names, 1)  # refuses before a model is fitted
     chooser = _model_based(study.method if method is None else resolve(method), history)
+    if history.goals.separate:
+        raise TunerError("This picture explains one goal's next point, and the study has several.")
     memo = history.memo if method is None else {}
     step = chooser.plan(history, memo)
     if step is None:
