@@ -7,7 +7,7 @@ from tuners import report
 @pytest.fixture(scope="session")
 def studies():
     """Shared, so for reading only."""
-    names = ("campaign", "hyperparameters", "odd_names", "untold")
+    names = ("campaign", "hyperparameters", "odd_names", "untold", "training", "several_goals")
     return {name: getattr(report_studies, name)() for name in names}
 
 

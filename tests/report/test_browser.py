@@ -8,14 +8,16 @@ import shutil
 import subprocess
 
 import pytest
-from report_studies import HOSTILE
+from report_studies import HOSTILE, campaign
+
+from tuners import report
 
 CHROMIUM = shutil.which("chromium")
 FLAGS = (
     "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
     "--disable-component-update --disable-sync --dump-dom"
 )
-WIDTHS = (340, 1200)
+WIDTHS = (340, 1100)
 MEASURE = """<pre></pre><script>
 onload = () => document.querySelector("pre").textContent = JSON.stringify(
   [...document.querySelectorAll("iframe")].map(({name, width, contentDocument: page}) => ({
@@ -23,6 +25,8 @@ onload = () => document.querySelector("pre").textContent = JSON.stringify(
     width: +width,
     overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
     images: [...page.images].map(image => [image.naturalWidth, image.width]),
+    clipped: [...page.querySelectorAll(".scroll")]
+      .filter(box => box.scrollWidth > box.clientWidth).length,
     scripts: page.scripts.length,
     fetched: page.defaultView.performance.getEntriesByType("resource").length,
     verdictBottom: page.querySelector(".verdict").getBoundingClientRect().bottom,
@@ -36,6 +40,7 @@ pytestmark = pytest.mark.skipif(
 
 
 def test_pages_fit_the_window_and_show_every_picture_and_name(pages, tmp_path):
+    pages = pages | {"many weights": report.render(campaign(days=2, weights=14, method="random"))}
     assert CHROMIUM, "CI must install chromium"
     frames = [
         f'<iframe name="{name}" width="{width}" srcdoc="{html.escape(page)}"></iframe>'
@@ -56,6 +61,7 @@ def test_pages_fit_the_window_and_show_every_picture_and_name(pages, tmp_path):
     for view in views:
         assert (view["overflow"], view["scripts"], view["fetched"]) == (0, 0, 0), view["name"]
         assert view["verdictBottom"] < 640, "the verdict is on the first screen"
+        assert view["width"] < 1000 or not view["clipped"], f"{view['name']} clips a table"
         assert len(view["images"]) >= (0 if view["name"] == "untold" else 8)
         for natural, shown in view["images"]:
             assert natural > 0, "a picture did not decode"

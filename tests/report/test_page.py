@@ -27,11 +27,14 @@ def test_a_campaign_opens_with_its_verdict_and_has_every_part(studies, pages):
     best, page = studies["campaign"].recommend(), pages["campaign"]
     opening = page[: page.index("<h2>")]
     assert f"<b>{best.verdict.capitalize()}</b> {escape(best.reason)}" in opening
-    for value in (*best.params.values(), *studies["campaign"].history.space.control.values()):
-        assert f"<td>{value:.6g}</td>" in opening
+    for name, value in best.params.items():
+        shown = re.search(f"<td>{name}</td><td>(.*?)</td>", opening)[1]
+        assert len(shown) <= 7
+        assert float(shown) == pytest.approx(value, abs=0.005)
     assert f"{best.lifts['watch_time'].low:+.2f}% to" in opening
     assert "likes &gt;= -0.5%" in opening
     assert headings(page) == [
+        "The campaign",
         "Progress",
         "Cost in traffic",
         "Every arm",
@@ -45,7 +48,7 @@ def test_a_campaign_opens_with_its_verdict_and_has_every_part(studies, pages):
 
 def test_other_studies_get_the_parts_that_apply(pages):
     missing = set(headings(pages["campaign"])) - set(headings(pages["hyperparameters"]))
-    assert missing == {"Cost in traffic", "Data checks"}
+    assert missing == {"The campaign", "Cost in traffic", "Every arm", "Data checks"}
     assert "failed: diverged" in pages["hyperparameters"]
     assert "control" not in re.sub('src=".*?"', "", pages["hyperparameters"])
     assert headings(pages["untold"]) == ["Every arm", "The search space"]

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from jinja2 import Template
 from markupsafe import Markup
 
-from tuners.advice import wording
+from tuners.advice import listings, wording
 from tuners.advice.prediction import Prediction
 from tuners.advice.verdict import Recommendation, recommend
 from tuners.advice.wording import Listing
@@ -15,7 +15,7 @@ from tuners.errors import TunerError
 _TABLE = Template(
     "<table><thead><tr>{% for title in header %}<th>{{ title }}</th>{% endfor %}</tr></thead>"
     "<tbody>{% for row in rows %}<tr>{% for cell in row %}"
-    "<td{% if cell | string | length > 40 %} class='long'{% endif %}>"
+    "<td{% if cell is not escaped and cell | string | length > 40 %} class='long'{% endif %}>"
     "{{ '%.6g' % cell if cell is float else cell }}</td>"
     "{% endfor %}</tr>{% endfor %}</tbody></table>",
     autoescape=True,
@@ -35,7 +35,15 @@ def block(parts: Iterable[str | Listing]) -> Markup:
 
 
 def prediction_html(prediction: Prediction) -> str:
-    return str(block(_prediction_parts(prediction, None)))
+    """What it holds by itself; a study's own view adds the control and the best measured trial."""
+    opening, title, checks = [], "value", []
+    if isinstance(prediction, Recommendation):
+        opening, title = [_headline(prediction), wording.proof_line(prediction)], "recommended"
+        checks = wording.finding_lines(prediction.findings, listings.MOST_ROWS)
+    parameters = wording.parameter_listing({title: prediction.params})
+    return str(
+        block([*filter(None, opening), parameters, wording.metric_listing(prediction), *checks])
+    )
 
 
 def study_html(history: History) -> str:
@@ -43,19 +51,11 @@ def study_html(history: History) -> str:
         wording.aim(history.goals), wording.tally(history)
     )
     try:
-        rest = _prediction_parts(recommend(history), history)
+        best = recommend(history)
     except TunerError:  # nothing has been read yet
-        rest = [wording.space_listing(history.space)]
-    return str(block([about, *rest]))
+        return str(block([about, wording.space_listing(history.space)]))
+    return str(block([about, _headline(best), *listings.account(history, best)]))
 
 
-def _prediction_parts(prediction: Prediction, history: History | None) -> list[str | Listing]:
-    parts: list[str | Listing] = []
-    title = "value"
-    if isinstance(prediction, Recommendation):
-        parts.append(Markup("<b>Verdict: {}.</b> {}").format(prediction.verdict, prediction.reason))
-        title = "recommended"
-    control, goals = (history.space.control, history.goals) if history else (None, None)
-    parts.append(wording.parameter_listing({title: prediction.params, "control": control}))
-    parts.append(wording.metric_listing(prediction, goals))
-    return parts
+def _headline(best: Recommendation) -> str:
+    return Markup("<b>{}.</b> {}").format(wording.headline(best), best.reason)

@@ -5,13 +5,15 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from tuners.core.goals import Goals, Guardrail
+from tuners.core.goals import Goals, Guardrail, is_wildcard, wildcard
 from tuners.core.history import History
 from tuners.space import Params, Space, flatten
 from tuners.space.parameters import Choice, Parameter, Simplex
 
 if TYPE_CHECKING:
+    from tuners.advice.finding import Finding
     from tuners.advice.prediction import Prediction
+    from tuners.advice.verdict import Recommendation
 
 
 class Listing(NamedTuple):
@@ -44,25 +46,89 @@ def metric_listing(prediction: "Prediction", goals: Goals | None = None) -> List
     for rail, holds in prediction.guardrails.items():
         likely = "" if holds is None else f" ({chance(holds)} likely)"
         roles.setdefault(Guardrail.parse(rail).metric, []).append(rail + likely)
+    own = proof.measured if (proof := getattr(prediction, "proof", None)) else {}
     rows = []
-    for metric in dict.fromkeys([*prediction.estimates, *roles]):
-        interval = prediction.lifts.get(metric) or prediction.estimates.get(metric)
-        cells = estimate(interval, metric in prediction.lifts) if interval else ("no readings", "")
-        rows.append([metric, *cells, ", ".join(roles.get(metric, ()))])
-    return Listing(
-        ["metric", "lift" if prediction.lifts else "estimate", "90% interval", "role"], rows
+    for metric in dict.fromkeys([*overall_metrics(prediction, goals), *roles]):
+        percent = metric in prediction.lifts
+        mean = [estimate([own[metric]] * 3, percent)[0] if metric in own else ""] * bool(own)
+        parts = [*roles.get(metric, ()), *["worst segment"] * is_wildcard(metric)]
+        rows.append([metric, *_figures(prediction, metric), *mean, ", ".join(parts)])
+    figure = "lift" if prediction.lifts else "estimate"
+    return Listing(["metric", figure, "90% interval", *["measured"] * bool(own), "role"], rows)
+
+
+def overall_metrics(prediction: "Prediction", goals: Goals | None = None) -> list[str]:
+    """All but those of single segments, unless a goal or a guardrail names one."""
+    named = {Guardrail.parse(rail).metric for rail in prediction.guardrails}
+    named |= set(goals.weights if goals else ())
+    return [m for m in prediction.estimates if wildcard(m) == m or m in named]
+
+
+def segments(prediction: "Prediction", goals: Goals | None = None) -> list[str]:
+    """The metrics of single segments, such as "retention[new]". The worst lift comes first."""
+
+    def merit(metric: str) -> float:
+        overall = metric.partition("[")[0]
+        named = overall if goals and wildcard(metric) not in goals.metrics else metric
+        sign = goals.direction(named) if goals else 1
+        return sign * prediction.lifts[metric].mean if metric in prediction.lifts else math.inf
+
+    return sorted((m for m in prediction.estimates if wildcard(m) != m), key=merit)
+
+
+def segment_listing(prediction: "Prediction", goals: Goals | None = None) -> Listing:
+    """The lift in each segment, the worst first."""
+    rows = [[metric, *_figures(prediction, metric)] for metric in segments(prediction, goals)]
+    figure = "lift" if prediction.lifts else "estimate"
+    return Listing(["segment, worst first", figure, "90% interval"], rows)
+
+
+def verdict(best: "Recommendation") -> str | None:
+    """None in a search, where there is no control to beat and nothing to ship."""
+    return best.verdict if best.chance_better is not None or best.lifts else None
+
+
+def headline(best: "Recommendation") -> str:
+    """What goes before the reason."""
+    return f"Verdict: {best.verdict}" if verdict(best) else "Search result"
+
+
+def proof_line(best: "Recommendation") -> str:
+    """How far a proof has come, and whose figures are whose. The reason says what it awaits."""
+    proof = best.proof
+    if not (proof and proof.days_needed):
+        return ""
+    stage = f"The proof has had {duration(proof.days)}, and needs at least {proof.days_needed:g}."
+    whose = (
+        " Each lift is the model's lasting effect, which draws on every bucket. Beside it is the "
+        "plain mean that these values measured, luck and novelty included."
     )
+    return stage + whose * bool(proof.measured)
 
 
-def summary(prediction: "Prediction") -> str:
-    """A few lines of plain text."""
-    title = type(prediction).__name__
+def finding_lines(findings: Sequence["Finding"], most: int) -> list[str]:
+    """The `most` urgent ones, and a count of the rest."""
+    rest = len(findings) - most
+    more = [f"The report lists {counted(rest, 'more finding')}."] * (rest > 0)
+    return [f"Check: {finding}" for finding in findings[:most]] + more
+
+
+def summary(prediction: Any) -> str:
+    """A prediction or a recommendation in a few lines of plain text."""
+    title, findings = type(prediction).__name__, getattr(prediction, "findings", ())
     if hasattr(prediction, "verdict"):
-        title += ": {verdict}. {reason}".format_map(vars(prediction))
+        title += f": {prediction.verdict}." if verdict(prediction) else ":"
+        title += f" {prediction.reason}"
     lines = [title, f"  params: {prediction.params}"]
-    for metric, mean, ends, role in metric_listing(prediction).rows:
-        lines.append(f"  {metric}: {mean}" + f" ({ends})" * bool(ends) + f", {role}" * bool(role))
-    return "\n".join(lines)
+    for metric, mean, ends, *own, role in metric_listing(prediction).rows:
+        notes = [f"{mean} ({ends})" if ends else mean, *(f"measured {x}" for x in own if x), role]
+        lines.append(f"  {metric}: {', '.join(filter(None, notes))}")
+    return "\n".join([*lines, *(f"  {line}" for line in finding_lines(findings, 3))])
+
+
+def _figures(prediction: "Prediction", metric: str) -> tuple[str, str]:
+    interval = prediction.lifts.get(metric) or prediction.estimates.get(metric)
+    return estimate(interval, metric in prediction.lifts) if interval else ("no readings", "")
 
 
 def estimate(interval: Iterable[float], percent: bool) -> tuple[str, str]:
@@ -75,6 +141,7 @@ def estimate(interval: Iterable[float], percent: bool) -> tuple[str, str]:
     else:
         ratio = abs(mean) / width if 0 < width < math.inf else 0
         digits = min(7, max(5, 2 + math.ceil(math.log10(ratio + 1))))
+        digits = max(digits, len(f"{abs(mean):.0f}")) if abs(mean) < 1e9 else digits
         written = [f"{value:.{digits}g}" for value in (mean, low, high)]
     return written[0], "{1} to {2}".format(*written) if width > 0 else ""
 

@@ -9,7 +9,8 @@ import numpy as np
 from bayesopt.arrays import Array
 from bayesopt.numerics import numerics
 from tuners.advice.prediction import Interval
-from tuners.core.history import Table, Trial
+from tuners.analysis.trials import present_readings
+from tuners.core.history import CONTROL, Table, Trial
 from tuners.models.kind import Kind
 from tuners.models.measure import Measure
 from tuners.models.posterior import Posterior
@@ -37,20 +38,22 @@ def arms(study: Study) -> list[Arm]:
     space, table = history.space, history.table()
     control = Arm(space.control or {})
     by_key: dict[Hashable, Arm] = {}
-    by_trial = [control]
+    by_trial = {CONTROL: control}
     for trial in history.trials:
-        by_trial.append(by_key.setdefault(space.key(trial.params), Arm(trial.params)))
-        by_trial[-1].trials.append(trial)
+        by_trial[trial.id] = by_key.setdefault(space.key(trial.params), Arm(trial.params))
+        by_trial[trial.id].trials.append(trial)
     found = [control] * bool(space.control) + list(by_key.values())
     if not Posterior.of(history).has_goal:
         return found
 
     goal = Measure.of(history)
-    readings, safety = goal.readings(table).means, Posterior.of(history).safety(table.points)
+    readings, safety = present_readings(goal), Posterior.of(history).safety(table.points)
     merit = merit_of(goal, table)
     estimates = {each.name: values_of(each, table) for each in Measure.all(history)}
     for row in np.flatnonzero(np.isfinite(readings)).tolist():
-        arm = by_trial[table.trials[row]]
+        arm = by_trial.get(int(table.trials[row]), control)
+        if arm is control and history.served(history.observations[row])[0] != space.control:
+            continue  # an earlier control's reading, or the holdback's
         total = arm.measured * arm.readings if arm.readings else 0.0
         arm.readings += 1
         arm.measured = float(total + readings[row]) / arm.readings

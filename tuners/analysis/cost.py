@@ -44,7 +44,7 @@ def traffic_cost(study: Study, metric: str | None = None) -> Cost:
     read = read[np.argsort(table.rounds[read], kind="stable")]
     names, buckets, users = [], [], []
     for rows in np.split(read, np.flatnonzero(np.diff(table.rounds[read])) + 1):
-        control, served = rows[table.trials[rows] == CONTROL], rows[table.trials[rows] != CONTROL]
+        control, served = rows[table.trials[rows] == CONTROL], rows[table.trials[rows] > CONTROL]
         if len(control) and len(served):
             index = int(table.rounds[control[0]])
             told = history.rounds[index].users if index >= 0 else {}

@@ -58,6 +58,11 @@ def recommended(study: Study) -> Params:
     )
 
 
+def held_values(study: Study) -> Params:
+    """A value for every parameter: as recommended, or else as in its best trial."""
+    return study.history.space.central | _best_values(study.history) | recommended(study)
+
+
 def _effects(history: History, metric: str | None, held: Params) -> list[Effect]:
     space, measure = history.space, Measure.of(history, metric)
     found, known = [], _best_values(history) | held

@@ -7,6 +7,7 @@ import numpy as np
 from bayesopt.arrays import Array, Indices, Mask
 from bayesopt.numerics import numerics
 from tuners.analysis.arms import BREAKS, merit_of, values_of
+from tuners.analysis.trials import present_readings
 from tuners.core.flat import round_name
 from tuners.core.history import CONTROL
 from tuners.models.measure import Measure
@@ -20,12 +21,13 @@ class Progress:
 
     goal: Measure
     rounds: list[str]  # the name of each step, if they are rounds
-    steps: Indices  # of each reading other than the control's
+    steps: Indices  # of each reading of a trial, so neither the control's nor the holdback's
     readings: Array
     holds: Mask  # whether its guardrails probably hold
     best_steps: Indices
     best: Array  # rows mean, low, high: today's estimate for the best arm up to each of those
     failures: Indices  # their steps; empty with rounds, since a failure belongs to none
+    stops: Indices  # the ids of the trials that were stopped early
 
     def improvements(self) -> list[tuple[int, Array]]:
         """The steps that brought a new best, each with its mean, low and high."""
@@ -34,11 +36,12 @@ class Progress:
 
 
 @numerics()
-def progress(study: Study) -> Progress:
+def progress(study: Study, metric: str | None = None) -> Progress:
+    """Of the goal, or of a metric."""
     history = study.history
-    goal, table = Measure.of(history), history.table()
-    readings = goal.readings(table).means
-    rows = np.flatnonzero(np.isfinite(readings) & (table.trials != CONTROL))
+    goal, table = Measure.of(history, metric), history.table()
+    readings = present_readings(goal)
+    rows = np.flatnonzero(np.isfinite(readings) & (table.trials > CONTROL))
     table, readings = table.rows(rows), readings[rows]
     failures = [trial.id for trial in history.trials if trial.state == "failed"]
     steps, names = table.trials, []
@@ -62,6 +65,6 @@ def progress(study: Study) -> Progress:
         if leader is not None:
             leaders[int(steps[row])] = leader
     best_steps, best = np.array(list(leaders), dtype=int), values[:, list(leaders.values())]
-    return Progress(
-        goal, names, steps, readings, holds, best_steps, best, np.array(failures, dtype=int)
-    )
+    stops = [trial.id for trial in history.trials if trial.state == "stopped" and not names]
+    ended = np.array(failures, dtype=int), np.array(stops, dtype=int)
+    return Progress(goal, names, steps, readings, holds, best_steps, best, *ended)

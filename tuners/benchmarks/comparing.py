@@ -17,6 +17,7 @@ from scipy.special import bdtr
 from bayesopt.arrays import Array
 from tuners.benchmarks.functions import FUNCTIONS, Function, function
 from tuners.benchmarks.playing import FEED_BUCKETS, Match, Run
+from tuners.benchmarks.rivals import Rival, is_sampler
 from tuners.checking import whole
 from tuners.core.history import MOST_TRIALS
 from tuners.errors import TunerError, unknown
@@ -101,11 +102,16 @@ def compare(
 ) -> Comparison:
     """Run each method on each problem with each seed.
 
-    `methods` holds what `Study(method=)` takes, or maps labels to it. A problem is "feed", a
-    `Function` or its name. `batch` trials are asked at once: by default one, and eight a day on the
-    feed. With `shift`, each seed moves a function's optimum.
+    `methods` holds what `Study(method=)` takes, or classes of Optuna samplers, or maps labels to
+    those. A problem is "feed", a `Function` or its name. `batch` trials are asked at once: by
+    default one, and eight a day on the feed. With `shift`, each seed moves a function's optimum.
     """
     entrants, arenas = _entrants(methods), _arenas(problems)
+    if None in arenas and any(isinstance(each, Rival) for each in entrants.values()):
+        raise TunerError(
+            "An Optuna sampler knows no control or rounds, so it cannot run on the feed. Name "
+            "the problems, such as branin and hartmann6 (-p branin -p hartmann6)."
+        )
     trials = whole(trials, "trials", 1, MOST_TRIALS)
     batch = None if batch is None else whole(batch, "batch", 1, MOST_AT_ONCE)
     if isinstance(seeds, Iterable):
@@ -124,7 +130,13 @@ def compare(
     runs: dict[int, Run] = {}
     with showing(trials * len(matches), lambda: (trials * len(runs), 0)):
         runs.update(_play_all(matches, workers))
-    return Comparison([runs[index] for index in range(len(matches))])
+    floors = {
+        arena.name: min(run.least for run in runs.values() if run.problem == arena.name)
+        for arena in arenas
+        if arena and arena.argmin is None
+    }
+    played = (runs[index] for index in range(len(matches)))
+    return Comparison([run.above(floors.get(run.problem, 0.0)) for run in played])
 
 
 def median_with_interval(values: Array) -> Array:
@@ -170,17 +182,30 @@ def _play(match: Match) -> Run:
         raise TunerError(f"{match.label} on {match.name}: {error}") from error
 
 
-def _entrants(methods: Any) -> dict[str, Method]:
+def _entrants(methods: Any) -> dict[str, Method | Rival]:
     if isinstance(methods, Mapping):
-        return {str(label): resolve(method) for label, method in methods.items()}
-    resolved = [resolve(method) for method in _listed(methods)]
+        return {str(label): _entrant(method) for label, method in methods.items()}
+    resolved = [_entrant(method) for method in _listed(methods)]
     return dict(
         zip(_distinct([_label(each) for each in resolved], "method"), resolved, strict=True)
     )
 
 
-def _label(method: Method) -> str:
+def _entrant(method: Any) -> Method | Rival:
+    if not is_sampler(method):
+        return resolve(method)
+    if not callable(method):
+        kind = type(method).__name__
+        raise TunerError(
+            f"Each run needs a fresh sampler: give the class {kind}, or partial({kind}, ...)."
+        )
+    return Rival(method)
+
+
+def _label(method: Method | Rival) -> str:
     """The name, and the settings that are not its defaults."""
+    if isinstance(method, Rival):
+        return method.name
     name = describe(method)["name"]
     if name not in METHODS or type(method) is not METHODS[name]:
         return str(name)

@@ -32,17 +32,21 @@ MOST_DIMS = 1000
 
 @dataclass(frozen=True)
 class Function:
-    """Minimise `formula` within `bounds`, where `margin`, if there is one, is at least 0."""
+    """Minimise `formula` within `bounds`, where `margin`, if there is one, is at least 0.
+
+    If `argmin` is not known, the function is never shifted, and `compare` measures regret from the
+    least value that any of its runs found.
+    """
 
     name: str
     formula: Formula
     bounds: Sequence[tuple[float, float]]
-    argmin: Sequence[float]
+    argmin: Sequence[float] | None = None
     margin: Formula | None = None
     noise: float = 0.0  # the standard error of a reading
 
     def __post_init__(self) -> None:
-        if len(self.bounds) != len(self.argmin):
+        if self.argmin is not None and len(self.bounds) != len(self.argmin):
             raise TunerError(f"{self.name}: give one pair of bounds for each value of argmin.")
 
     @property
@@ -57,7 +61,8 @@ class Function:
 
     @cached_property
     def minimum(self) -> float:
-        return float(self.formula(np.array(self.argmin)))
+        """The value at `argmin`. Without one it is 0, so a regret is the value itself."""
+        return 0.0 if self.argmin is None else float(self.formula(np.array(self.argmin)))
 
     def measure(self, params: Params, rng: Generator | None = None) -> dict[str, Any]:
         """A result to tell. Pass `rng` to make a noisy one repeatable."""
@@ -77,6 +82,8 @@ class Function:
         if self.margin and self.margin(point) < 0:
             return float(self._gaps.max())
         value = float(self.formula(point))
+        if self.argmin is None:
+            return value
         gap = value - self.minimum
         if gap < 0 and -gap > ROUNDING * np.median(np.abs(self._gaps[np.isfinite(self._gaps)])):
             raise TunerError(
@@ -87,7 +94,9 @@ class Function:
 
     def noisy(self, error: float | None = None) -> Self:
         """With this standard error on each reading; by default a tenth of the median gap."""
-        error = NOISE * float(np.median(self._gaps)) if error is None else error
+        if error is None:
+            floor = self._gaps.min() if self.argmin is None else 0.0
+            error = NOISE * float(np.median(self._gaps) - floor)
         return replace(self, name=f"{self.name}-noisy", noise=finite(error, "error", 0))
 
     def shifted(self, seed: int) -> Self:
@@ -95,6 +104,8 @@ class Function:
 
         What slides in from outside is the box's mirror image, so the minimum keeps its value.
         """
+        if self.argmin is None:
+            return self
         low, high = np.transpose(self.bounds)
         width, argmin = high - low, np.array(self.argmin)
         reach = np.clip([argmin - SHIFT * width, argmin + SHIFT * width], low, high)
@@ -144,7 +155,7 @@ def function(name: str) -> Function:
     if parts[2] and found not in _SCALABLE:
         scalable = ", ".join(each.name for each in _SCALABLE)
         raise TunerError(f"{found.name} has a fixed size; only {scalable} take dimensions.")
-    if parts[2]:
+    if parts[2] and found.argmin:
         least = 2 if found.formula is formulas.rosenbrock else 1
         dims = whole(int(parts[2]), f"The dimensions of {found.name}", least, MOST_DIMS)
         bounds, argmin = [found.bounds[0]] * dims, [found.argmin[0]] * dims

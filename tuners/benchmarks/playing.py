@@ -1,14 +1,16 @@
 """One method on one problem with one seed."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
 from bayesopt.arrays import Array, Indices
 from tuners.benchmarks.feed import Feed
 from tuners.benchmarks.functions import Function
+from tuners.benchmarks.rivals import Rival, RivalStudy
 from tuners.methods import Method
 from tuners.study import Study
 
@@ -25,13 +27,20 @@ class Run:
     regret: Array  # of the best trial so far; under noise, of what the study would recommend
     cumulative: float  # the true regrets of all the trials, added up
     seconds: float  # of processor time in ask and tell
+    least: float = 0.0  # the smallest regret of any trial
+
+    def above(self, floor: float) -> "Run":
+        """With every regret measured from `floor`."""
+        cumulative = self.cumulative - floor * int(self.trials[-1])
+        regret, least = self.regret - floor, self.least - floor
+        return replace(self, regret=regret, cumulative=cumulative, least=least)
 
 
 @dataclass(frozen=True)
 class Match:
     problem: Function | None  # None for the simulated feed
     label: str
-    method: Method
+    method: Method | Rival
     seed: int
     trials: int
     batch: int
@@ -44,7 +53,7 @@ class Match:
     def play(self) -> Run:
         """Every method meets the same instance of the problem, and the same stream of noise."""
         problem = self._instance()
-        study = Study(**problem.definition, method=self.method, seed=self.seed)
+        study = self._study(problem)
         rng = np.random.default_rng([self.seed, 2])
         ends = [*range(self.batch, self.trials, self.batch), self.trials]
         noisy = isinstance(problem, Feed) or problem.noise > 0
@@ -70,10 +79,19 @@ class Match:
                     study.tell(trial_id, result)
             seconds += time.process_time()
             if noisy and end in reviews:
-                recommended[end] = problem.regret(study.recommend().params)
+                rival = isinstance(study, RivalStudy)
+                best = study.recommended() if rival else study.recommend().params
+                recommended[end] = problem.regret(best)
         counts = np.array([*recommended] or ends)
         regret = np.array([*recommended.values()] or np.minimum.accumulate(served)[counts - 1])
-        return Run(self.name, self.label, self.seed, counts, regret, sum(served), seconds)
+        totals = sum(served), seconds, min(served)
+        return Run(self.name, self.label, self.seed, counts, regret, *totals)
+
+    def _study(self, problem: Function | Feed) -> Any:
+        if not isinstance(self.method, Rival):
+            return Study(**problem.definition, method=self.method, seed=self.seed)
+        assert isinstance(problem, Function)
+        return RivalStudy(self.method, problem, self.seed)
 
     def _instance(self) -> Function | Feed:
         if self.problem is None:

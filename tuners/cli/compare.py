@@ -1,21 +1,22 @@
 """`tuners compare`."""
 
-import json
-import pkgutil
-import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from tuners.cli.own_code import BOUNDS_HELP, parse_function, parse_method, refuse_idle_bounds
 from tuners.cli.shared import print_table, say, write_csv
-from tuners.errors import TunerError
 from tuners.files import check_outputs, replacing
 
 if TYPE_CHECKING:
     from tuners.benchmarks.comparing import Median
 
-METHOD_HELP = "A name with any settings, such as 'ga encoding=binary', or your own module:Class."
+METHOD_HELP = (
+    "A name with any settings, such as 'ga encoding=binary'; your own module:Class; or an Optuna "
+    "sampler, such as optuna:TPESampler."
+)
+PROBLEM_HELP = "Such as feed, ackley-10 or branin-noisy; or file.py:function, to minimise."
 
 
 def compare(
@@ -24,10 +25,9 @@ def compare(
     ] = None,
     problem: Annotated[
         list[str] | None,
-        typer.Option(
-            "--problem", "-p", help="Such as feed, ackley-10 or branin-noisy. Repeatable."
-        ),
+        typer.Option("--problem", "-p", help=f"{PROBLEM_HELP} Repeatable."),
     ] = None,
+    bounds: Annotated[list[str] | None, typer.Option(help=BOUNDS_HELP)] = None,
     seeds: Annotated[int, typer.Option(help="Runs of each method on each problem.")] = 5,
     trials: Annotated[int, typer.Option(help="Trials in each run.")] = 48,
     batch: Annotated[
@@ -41,17 +41,19 @@ def compare(
         typer.Option("--output", "-o", help="Draw the regret curves: .png, .svg, .pdf."),
     ] = None,
 ) -> None:
-    """Race methods on problems whose best answer is known."""
+    """Race methods on test problems, or on a function of your own."""
     from tuners.benchmarks import comparing
 
     check_outputs(csv, output)
+    refuse_idle_bounds(problem or [], bounds)
+    problems = [parse_function(text, bounds) for text in problem or comparing.DEFAULT_PROBLEMS]
     if output:
         from tuners import plots
 
         plots.style.check_suffix(output)
     comparison = comparing.compare(
         [parse_method(text) for text in method or comparing.DEFAULT_METHODS],
-        problem or comparing.DEFAULT_PROBLEMS,
+        problems,
         seeds=seeds,
         trials=trials,
         batch=batch,
@@ -64,6 +66,9 @@ def compare(
     )
     spread = "90% interval" if seeds >= 5 else "range"
     say(f"\nMedian [{spread}] over {seeds} seeds, after {trials} trials. Lower is better.")
+    for own in problems:
+        if not isinstance(own, str) and own.argmin is None:
+            say(f"The regret on {own.name} is the gap to the least value that any run found.")
     if csv:
         records = comparison.records()
         with replacing(csv) as draft, draft.open("w", encoding="utf-8", newline="") as file:
@@ -72,30 +77,6 @@ def compare(
     if output:
         plots.save(plots.plot_regrets(comparison), output)
         say(f"Wrote {output}.")
-
-
-def parse_method(text: str) -> Any:
-    """What `Study(method=)` takes, from `name key=value ...` or `module:Class`."""
-    name, *pairs = text.split() or [""]
-    settings = {key: _value(value) for key, _, value in (pair.partition("=") for pair in pairs)}
-    if ":" not in name:
-        return settings | {"name": name}
-    sys.path.append(str(Path.cwd()))  # last, so that no file here can stand in for a library
-    try:
-        found = pkgutil.resolve_name(name)
-        return found(**settings) if isinstance(found, type) else found
-    except (ImportError, AttributeError, TypeError, ValueError) as error:
-        raise TunerError(
-            f"Cannot make the method {text!r} ({error}). Write module:Class, for a module that is "
-            "installed or in this folder."
-        ) from error
-
-
-def _value(text: str) -> Any:
-    try:
-        return json.loads(text.lower())
-    except (ValueError, RecursionError):
-        return text
 
 
 def _with_interval(figure: "Median") -> str:

@@ -119,9 +119,8 @@ def recommend(path: StudyPath, as_json: AsJson = False, name: Name = None) -> No
         print_json(best.to_json())
         return
     print_recommendation(study.history, best)
-    if best.verdict in ("confirm", "continue"):
-        count = "" if study.history.definition.buckets else " -n BUCKETS"
-        say(f"\nNext: {command_for('ask', path, name)}{count} --label DAY")
+    if step := next_step(study.history, best, path, name):
+        say(f"\nNext: {step}")
 
 
 def fail(
@@ -151,12 +150,30 @@ def retract(
 
 
 def print_recommendation(history: "History", best: "Recommendation") -> None:
-    from tuners.advice.wording import metric_listing, parameter_listing
+    """The headline and its reason, the parameters, their metrics, and the checks' findings."""
+    from tuners.advice import listings, wording
 
-    say(f"Verdict: {best.verdict}. {best.reason}\n")
-    print_table(*parameter_listing({"recommended": best.params, "control": history.space.control}))
-    say()
-    print_table(*metric_listing(best, history.goals))
+    say(f"{wording.headline(best)}. {best.reason}")
+    for part in listings.account(history, best):
+        say()
+        if isinstance(part, str):
+            say(part)
+        else:
+            print_table(*part)
+
+
+def next_step(
+    history: "History", best: "Recommendation | None", path: str, name: str | None
+) -> str | None:
+    """The command that carries a study on, if there is a reason to."""
+    ask = command_for("ask", path, name)
+    if not history.space.control:
+        return f"{ask}, for another trial"
+    if best and best.verdict == "ship":
+        return f"launch these values, then {command_for('promote', path, name)}"
+    if best and best.verdict == "keep control":
+        return None
+    return f"{ask}{'' if history.definition.buckets else ' -n BUCKETS'} --label DAY"
 
 
 def _configuration(history: "History", trials: list["Trial"]) -> list[dict[str, Any]]:

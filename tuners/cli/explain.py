@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from tuners.cli.compare import parse_method
+from tuners.cli.own_code import BOUNDS_HELP, parse_function, parse_method, refuse_idle_bounds
 from tuners.cli.shared import Name, open_study, say, unmasked
 from tuners.errors import TunerError
 from tuners.files import check_outputs
@@ -32,8 +32,12 @@ def explain(
         ),
     ] = None,
     function: Annotated[
-        str | None, typer.Option(help="Such as levy-1. [default: forrester, or gramacy]")
+        str | None,
+        typer.Option(
+            help="Such as levy-1, or your own file.py:function. [default: forrester, or gramacy]"
+        ),
     ] = None,
+    bounds: Annotated[list[str] | None, typer.Option(help=BOUNDS_HELP)] = None,
     steps: Annotated[int | None, typer.Option(min=1, help="Or generations.")] = None,
     initial: Annotated[
         int | None, typer.Option(help="Observations before the first step. [default: 1]")
@@ -49,6 +53,7 @@ def explain(
     from tuners import methods, plots
 
     check_outputs(output)
+    refuse_idle_bounds([function or ""], bounds)
     chosen = [methods.resolve(parse_method(text)) for text in method or ()]
     given = {"steps": steps, "initial": initial, "seed": seed}
     settings = {key: value for key, value in given.items() if value is not None}
@@ -57,6 +62,7 @@ def explain(
     if path is not None and (function or settings or len(chosen) > 1):
         raise TunerError("With a STUDY, give only --parameter, --output and at most one --method.")
 
+    problem = function and parse_function(function, bounds)
     if path is not None:
         plots.save(_own_study(open_study(path, name), parameter, *chosen), output)
     elif chosen and isinstance(chosen[0], methods.population.Population):
@@ -64,15 +70,15 @@ def explain(
             raise TunerError("--initial is for GP methods; set a population as 'ga size=30'.")
         last = steps or 12
         generations = sorted({1, max(1, last // 4), max(1, last // 2), last})
-        surface = function or "gramacy"
+        surface = problem or "gramacy"
         figure = plots.plot_populations(surface, chosen, generations=generations, seed=seed or 0)
         plots.save(figure, output)
     elif output.suffix.lower() == ".gif":
-        plots.animate_steps(output, function or "forrester", chosen or ["ei"], **settings)
+        plots.animate_steps(output, problem or "forrester", chosen or ["ei"], **settings)
     elif len(chosen) > 1:
-        plots.save(plots.plot_acquisitions(function or "forrester", chosen, **settings), output)
+        plots.save(plots.plot_acquisitions(problem or "forrester", chosen, **settings), output)
     else:
-        plots.save(plots.plot_steps(function or "forrester", *chosen, **settings), output)
+        plots.save(plots.plot_steps(problem or "forrester", *chosen, **settings), output)
     say(f"Wrote {output}.")
 
 

@@ -4,7 +4,7 @@ import time
 from collections import Counter
 from datetime import timedelta
 
-from tuners.cli.daily import print_recommendation
+from tuners.cli.daily import next_step, print_recommendation
 from tuners.cli.shared import (
     AsJson,
     Name,
@@ -23,6 +23,7 @@ MOST_SHOWN = 20
 def status(path: StudyPath, as_json: AsJson = False, name: Name = None) -> None:
     """Show where a study stands, what is pending, and anything wrong with its data."""
     from tuners.ab import findings
+    from tuners.advice import listings, wording
 
     study = open_study(path, name)
     history = study.history
@@ -37,20 +38,21 @@ def status(path: StudyPath, as_json: AsJson = False, name: Name = None) -> None:
         for trial in history.pending.values()
     ]
     failed = [{"trial": t.id, "reason": t.note} for t in history.trials if t.state == "failed"]
-    checks = [str(finding) for finding in findings(study)]
+    found = findings(study)
     try:
         best = study.recommend()
     except TunerError:  # nothing has been read yet
         best = None
     if as_json:
         summary = {"goal": str(history.goals), "trials": states, "rounds": rounds}
-        details = {"pending": pending, "failed": failed, "checks": checks}
+        details = {"pending": pending, "failed": failed, "checks": [*map(str, found)]}
         print_json(summary | details | {"recommendation": best and best.to_json()})
         return
 
     say(f"Goal: {', '.join(map(str, [history.goals, *history.goals.guardrails]))}")
     tally = ", ".join(f"{count} {state}" for state, count in states.items()) or "none"
-    say(f"Trials: {tally}. Rounds: {rounds}. Method: {history.definition.method['name']}.\n")
+    told = f" Rounds: {rounds}." * bool(rounds or history.space.control)
+    say(f"Trials: {tally}.{told} Method: {history.definition.method['name']}.\n")
     if pending:
         ages = [
             [trial.id, trial.label or "", timedelta(seconds=round(time.time() - trial.asked_at))]
@@ -63,13 +65,20 @@ def status(path: StudyPath, as_json: AsJson = False, name: Name = None) -> None:
             ["failed trial", "reason"], [list(row.values()) for row in failed[-MOST_SHOWN:]]
         )
         say()
-    for check in checks:
-        say(f"Check: {check}\n")
+    if history.launches:
+        from tuners.analysis.outcomes import launch_listing
+
+        print_table(*launch_listing(study))
+        say()
     if best:
         print_recommendation(history, best)
         say()
-    if pending:
+    else:
+        for line in wording.finding_lines(found, listings.MOST_ROWS):
+            say(f"{line}\n")
+    step = next_step(history, best, path, name)
+    if pending and not (best and best.verdict == "ship"):
         say(f"Next: {command_for('tell', path, name)} results.csv")
         say(f"  or, for a trial that will never report: {command_for('abandon', path, name)} TRIAL")
-    elif not best or best.verdict in ("confirm", "continue"):
-        say(f"Next: {command_for('ask', path, name)} -n BUCKETS --label DAY")
+    elif step:
+        say(f"Next: {step}")

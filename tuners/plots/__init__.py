@@ -11,20 +11,29 @@ from tuners.plots.insight import (
     plot_leave_one_out,
 )
 from tuners.plots.regret import plot_regret, plot_regrets
+from tuners.plots.service import plot_buckets
 from tuners.plots.steps import animate_steps, plot_acquisitions, plot_steps
 from tuners.plots.style import save
+from tuners.plots.together import plot_contour, plot_parallel
+from tuners.plots.training import plot_curves, plot_pareto, plot_pareto_pairs
 
 __all__ = [
     "animate_steps",
     "plot_acquisition",
     "plot_acquisitions",
+    "plot_buckets",
+    "plot_contour",
     "plot_cost",
+    "plot_curves",
     "plot_effect",
     "plot_effects",
     "plot_frontier",
     "plot_importance",
     "plot_leave_one_out",
     "plot_lifts",
+    "plot_parallel",
+    "plot_pareto",
+    "plot_pareto_pairs",
     "plot_population",
     "plot_populations",
     "plot_progress",

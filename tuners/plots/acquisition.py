@@ -11,7 +11,7 @@ from matplotlib.gridspec import SubplotSpec
 from bayesopt.arrays import Array
 from tuners.errors import TunerError
 from tuners.methods import EI, UCB
-from tuners.plots.axis import label, legend_below, title_axis
+from tuners.plots.axis import label, legend_below, log_scale, title_axis
 from tuners.plots.decision import Decision, decision
 from tuners.plots.style import BLACK, BLUE, GREEN, GREY, ORANGE, VERMILION, new_figure, tidy
 from tuners.space import Params, flatten
@@ -60,7 +60,7 @@ def draw_decision(
     for axes in (upper, lower):
         axes.axvline(found.next[found.name], color=VERMILION, linewidth=1.4, label=name)
         if getattr(found.measure.history.space.parameters[found.name], "log", False):
-            axes.set_xscale("log")
+            log_scale(axes, "x")
         axes.margins(x=0.02)
     upper.tick_params(labelbottom=False)
     return upper, lower

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from bayesopt.arrays import Array
 from tuners.advice.wording import counted
@@ -21,6 +21,31 @@ from tuners.space.axes import RangeAxis
 WIDE = 100  # positive values that span more than this ratio get a logarithmic scale
 OUTLYING = 20  # interquartile ranges
 LETTERS_PER_INCH = 12
+MANY_DOTS = 3000  # beyond these, a vector picture embeds them as pixels
+
+
+class _LogTicks(LogLocator):
+    """Powers of ten, and finer ticks wherever fewer than three of those would show."""
+
+    def tick_values(self, vmin: float, vmax: float) -> Any:
+        low, high = sorted((vmin, vmax))
+        for subs in ((1.0,), (1.0, 3.0), (1.0, 2.0, 5.0)):
+            most = 7 if len(subs) == 1 else 99  # the finer ones vanish if decades are skipped
+            ticks = np.asarray(LogLocator(subs=subs, numticks=most).tick_values(low, high))
+            if ((low <= ticks) & (ticks <= high)).sum() >= 3:
+                return ticks
+        ticks = np.asarray(MaxNLocator(4, min_n_ticks=3).tick_values(low, high))
+        return ticks[ticks > 0]
+
+
+def log_scale(axes: Axes, sides: str) -> None:
+    """Make "x", "y" or "xy" logarithmic, with ticks that can be read over any range."""
+    for side in sides:
+        axes.set(**{f"{side}scale": "log"})
+        axis = axes.xaxis if side == "x" else axes.yaxis
+        axis.set_major_locator(_LogTicks())
+        axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+        axis.set_minor_locator(NullLocator())
 
 
 def label(text: object, longest: int) -> str:
@@ -72,11 +97,12 @@ def name_ticks(axes: Axes, names: dict[int, Any], room: int) -> None:
 
 def legend_above(axes: Axes) -> Axes:
     """Where it hides no data."""
+    room = 8.5 * axes.figure.figure.get_figwidth()  # in letters
     if entries := _entries([axes]):
         axes.legend(
             entries.values(),
             entries,
-            ncols=len(entries) if sum(map(len, entries)) < 40 else 3,
+            ncols=len(entries) if sum(map(len, entries)) < room else 3,
             loc="lower left",
             bbox_to_anchor=(0, 1),
             borderaxespad=0.1,
@@ -121,7 +147,12 @@ def mark_foot(axes: Axes, places: list[float], marker: str, colour: str, name: s
 
 def is_wide(measure: Measure, values: Array) -> bool:
     """Whether these want a logarithmic scale."""
-    return bool(not measure.percent and values.size and 0 < WIDE * values.min() < values.max())
+    return not measure.percent and spans_decades(values)
+
+
+def spans_decades(values: Array) -> bool:
+    """Whether these are positive, and too far apart for an even scale."""
+    return bool(values.size and 0 < WIDE * values.min() < values.max())
 
 
 def without_outliers(values: Array, sign: int) -> Array:

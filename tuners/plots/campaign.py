@@ -7,13 +7,17 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from tuners import analysis
+from tuners.advice.wording import overall_metrics, segments
+from tuners.core.goals import wildcard
 from tuners.errors import TunerError
 from tuners.models.measure import Measure
 from tuners.plots.axis import (
+    MANY_DOTS,
     draw_control,
     is_wide,
     label,
     legend_above,
+    log_scale,
     mark_foot,
     name_ticks,
     percent_ticks,
@@ -25,15 +29,21 @@ from tuners.study import Study
 
 MOST_LIFTS = 20
 MOST_TICKS = 7
-MANY_DOTS = 3000  # beyond these, a vector picture embeds them as pixels
 
 
-def plot_lifts(study: Study, *, axes: Axes | None = None) -> Axes:
-    """The recommendation's lifts with their 90% intervals, against the guardrails."""
-    goals, lifts = study.history.goals, dict(list(study.recommend().lifts.items())[:MOST_LIFTS])
-    if not lifts:
+def plot_lifts(study: Study, *, by_segment: bool = False, axes: Axes | None = None) -> Axes:
+    """The recommendation's lifts with their 90% intervals, against the guardrails.
+
+    `by_segment` draws those of single segments, the 20 worst, in place of the overall ones.
+    """
+    goals, best = study.history.goals, study.recommend()
+    if not best.lifts:
         raise TunerError("There are no lifts to plot without a control; use plot_progress.")
-    axes = axes_or_new(axes, 4.6, 0.9 + 0.4 * len(lifts))
+    names = segments(best, goals) if by_segment else overall_metrics(best, goals)
+    lifts = {name: best.lifts[name] for name in names[:MOST_LIFTS] if name in best.lifts}
+    if not lifts:
+        raise TunerError("No segment has a lift. Tell metrics such as 'retention[new]'.")
+    axes = axes_or_new(axes, 4.6, 0.9 + min(0.4 * len(lifts), 1.2 + 0.18 * len(lifts)))
     axes.axvline(0, color=GREY, linewidth=0.8)
     for row, (metric, (mean, low, high)) in enumerate(lifts.items()):
         colour = BLUE if metric in goals.weights else GREY
@@ -41,11 +51,9 @@ def plot_lifts(study: Study, *, axes: Axes | None = None) -> Axes:
             [low, high], [row, row], color=colour, linewidth=7, alpha=0.35, solid_capstyle="butt"
         )
         axes.plot(mean, row, "o", color=colour)
-    rows = {metric: row for row, metric in enumerate(lifts)}
-    for rail in goals.guardrails:
-        if rail.metric in rows:
-            measure, row = Measure.of(study.history, rail.metric), rows[rail.metric]
-            bound = measure.bound(rail)
+    for row, metric in enumerate(lifts):
+        for rail in (r for r in goals.guardrails if r.metric in (metric, wildcard(metric))):
+            bound = Measure.of(study.history, metric).bound(rail)
             axes.vlines(bound, row - 0.35, row + 0.35, color=VERMILION, label="guardrail")
     axes.set_yticks(range(len(lifts)), [label(metric, 20) for metric in lifts])
     axes.set_ylim(len(lifts) - 0.5, -0.5)
@@ -54,12 +62,12 @@ def plot_lifts(study: Study, *, axes: Axes | None = None) -> Axes:
     return legend_above(axes)
 
 
-def plot_progress(study: Study, *, axes: Axes | None = None) -> Axes:
-    """Each reading of the goal, by round or by trial, and the best so far."""
-    found, axes = analysis.progress(study), axes_or_new(axes)
+def plot_progress(study: Study, metric: str | None = None, *, axes: Axes | None = None) -> Axes:
+    """Each reading of the goal or a metric, by round or by trial, and the best so far."""
+    found, axes = analysis.progress(study, metric), axes_or_new(axes)
     goal, drawn = found.goal, found.readings
     if is_wide(goal, drawn):
-        axes.set_yscale("log")
+        log_scale(axes, "y")
     else:
         drawn = without_outliers(drawn, goal.sign)
     spread = 0.18 * np.sin(2.4 * np.arange(len(drawn))) if found.rounds else 0  # so none hides
@@ -92,6 +100,8 @@ def plot_progress(study: Study, *, axes: Axes | None = None) -> Axes:
         )
     if len(found.failures):
         mark_foot(axes, found.failures.tolist(), "|", VERMILION, "failed")
+    if len(found.stops):
+        mark_foot(axes, found.stops.tolist(), "|", GREY, "stopped")
     draw_control(axes, goal)
     title_axis(axes.yaxis, goal)
     if found.rounds:

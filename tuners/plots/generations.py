@@ -14,8 +14,8 @@ from tuners.checking import whole
 from tuners.errors import TunerError
 from tuners.methods import resolve
 from tuners.methods.population import Population
-from tuners.plots.axis import label, legend_below, numeric
-from tuners.plots.style import BLACK, BLUE, GREY, ORANGE, axes_or_new, new_figure
+from tuners.plots.axis import label, legend_below, log_scale, numeric
+from tuners.plots.style import BLACK, BLUE, GREY, STAR, axes_or_new, new_figure
 from tuners.space.axes import RangeAxis
 from tuners.study import Study
 
@@ -59,9 +59,8 @@ def plot_population(
     for side, name in zip("xy", names, strict=True):
         axis = history.space.axes[name]
         assert isinstance(axis, RangeAxis)
-        scale = "log" if axis.log else "linear"
-        limits = axis.low, axis.top
-        axes.set(**{f"{side}label": label(name, 30), f"{side}scale": scale, f"{side}lim": limits})
+        log_scale(axes, side * axis.log)
+        axes.set(**{f"{side}label": label(name, 30), f"{side}lim": (axis.low, axis.top)})
     axes.set_title(f"{type(method).__name__}, generation {len(generations)}", fontsize="medium")
     return axes
 
@@ -103,5 +102,5 @@ def _draw_surface(surface: Function, axes: Axes) -> None:
         margins = np.apply_along_axis(surface.margin, 2, np.dstack([x, y]))
         axes.contourf(x, y, margins, [-np.inf, 0], colors="0.92", zorder=0)
         axes.fill([], [], color="0.92", label="infeasible")
-    star: dict[str, Any] = {"color": ORANGE, "markeredgecolor": BLACK, "markeredgewidth": 0.5}
-    axes.plot(*surface.argmin, "*", markersize=12, zorder=3, label="minimum", **star)
+    if surface.argmin is not None:
+        axes.plot(*surface.argmin, zorder=3, label="minimum", **STAR)

@@ -8,19 +8,23 @@ from typing import Any, TypeAlias
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from bayesopt.arrays import Array
 from tuners import analysis
 from tuners.advice.frontier import Frontier
 from tuners.analysis.effects import Effect, recommended
+from tuners.analysis.trials import Measured
 from tuners.errors import TunerError, unknown
 from tuners.models.measure import Measure
 from tuners.plots.axis import (
+    MANY_DOTS,
     draw_control,
     is_wide,
     label,
     legend_above,
     legend_below,
+    log_scale,
     mark_foot,
     name_ticks,
     title_axis,
@@ -103,7 +107,9 @@ def draw_effect(
         unsafe = [place(value) for value in compress(effect.values, effect.breaks)]
         mark_foot(axes, unsafe, "s", ORANGE, "breach")
     draw_control(axes, measure)
-    _fit_effects(axes, measure, beside)
+    results = analysis.measured(study, metric)
+    _fit_effects(axes, measure, beside, np.array([each.value for each in results]))
+    _draw_trials(axes, effect, results, place)
     title_axis(axes.yaxis, measure, longest=18)
     axes.set_xlabel(label(effect.name, 28), fontweight="bold")
     return axes
@@ -114,8 +120,7 @@ def _draw_curve(axes: Axes, effect: Effect, parameter: Parameter, colour: str) -
     axes.fill_between(effect.values, low, high, color=colour, alpha=0.18, linewidth=0)
     axes.plot(effect.values, mean, color=colour)
     if getattr(parameter, "log", False) and max(effect.values) > 10 * min(effect.values):
-        axes.set_xscale("log")
-        axes.xaxis.set_minor_locator(NullLocator())
+        log_scale(axes, "x")
     else:
         axes.xaxis.set_major_locator(MaxNLocator(4, integer=isinstance(parameter, Int)))
     return float
@@ -132,15 +137,33 @@ def _draw_choices(axes: Axes, effect: Effect, sign: int, colour: str) -> Place:
     return lambda value: places.get(repr(value), math.nan)
 
 
-def _fit_effects(axes: Axes, measure: Measure, effects: list[Effect]) -> None:
-    """The means set the scale, with room for a typical interval: the widest may be vast."""
+def _draw_trials(axes: Axes, effect: Effect, results: list[Measured], place: Place) -> None:
+    """Those in which the parameter was active. One beyond the scale is drawn at its edge."""
+    active = [each for each in results if effect.parameter in each.trial.params]
+    x = np.array([place(flatten(each.trial.params)[effect.name]) for each in active])
+    y, (low, high) = np.array([each.value for each in active]), axes.get_ylim()
+    style: dict[str, Any] = {"color": BLACK, "alpha": 0.4, "markeredgewidth": 0, "clip_on": False}
+    style |= {"rasterized": len(x) > MANY_DOTS / MOST_EFFECTS, "in_layout": False}
+    inside = (low <= y) & (y <= high)
+    axes.plot(x[inside], y[inside], "o", markersize=3, label="trial", **style)
+    for rows, edge, marker in ((y < low, low, "v"), (y > high, high, "^")):
+        axes.plot(x[rows], np.full(rows.sum(), edge), marker, markersize=4, **style)
+    for state, colour in (("stopped", GREY), ("failed", VERMILION)):
+        if (ended := np.array([each.trial.state == state for each in active], dtype=bool)).any():
+            mark_foot(axes, x[ended].tolist(), "|", colour, state)
+
+
+def _fit_effects(axes: Axes, measure: Measure, effects: list[Effect], readings: Array) -> None:
+    """The means and the better three quarters of the readings set the scale, with room for a
+    typical interval. The widest interval and the worst reading may be vast."""
     mean, low, high = np.hstack([effect.interval for effect in effects])
-    if is_wide(measure, mean):
-        axes.set_yscale("log")
-        axes.yaxis.set_minor_locator(NullLocator())
-        axes.set_ylim(mean.min() / 2, mean.max() * 2)
-    elif room := float(np.median(high - low) * 0.7 + np.ptp(mean) * 0.05):
-        axes.set_ylim(mean.min() - room, mean.max() + room)
+    merits = np.sort(measure.sign * readings[np.isfinite(readings)])
+    shown = np.append(mean, measure.sign * merits[len(merits) // 4 :])
+    if is_wide(measure, shown):
+        log_scale(axes, "y")
+        axes.set_ylim(shown.min() / 2, shown.max() * 2)
+    elif room := float(np.median(high - low) * 0.5 + np.ptp(shown) * 0.07):
+        axes.set_ylim(shown.min() - room, shown.max() + room)
 
 
 def plot_frontier(
@@ -186,7 +209,7 @@ def plot_leave_one_out(
     both = np.concatenate([check.observed, mean])
     wide = is_wide(check.measure, check.observed)
     if wide:
-        axes.set(xscale="log", yscale="log")
+        log_scale(axes, "xy")
         both = both[both > 0]
     for rows, colour, name in (
         (check.inside, BLUE, "inside"),

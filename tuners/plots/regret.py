@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from tuners.benchmarks.comparing import Comparison, median_with_interval
 from tuners.errors import unknown
-from tuners.plots.axis import label, legend_below
+from tuners.plots.axis import label, legend_below, log_scale
 from tuners.plots.style import COLOURS, axes_or_new, new_grid
 
 DASHES = ("-", "--", "-.", ":")  # so that colour is never the only cue
@@ -26,7 +26,7 @@ def plot_regret(
     regrets = np.array([[run.regret for run in runs] for runs in groups[problem].values()])
     medians, floor = np.median(regrets, axis=1), DEPTH * regrets.max()
     if medians.max() > 20 * max(medians.min(), floor):
-        axes.set_yscale("log")
+        log_scale(axes, "y")
         regrets = np.maximum(regrets, floor)
     for index, (method, runs) in enumerate(groups[problem].items()):
         shown = np.unique(np.linspace(0, len(runs[0].trials) - 1, MOST_POINTS).astype(int))

@@ -39,7 +39,7 @@ class Walk:
         if len(self.curve.bounds) != 1 or self.curve.margin:
             raise TunerError(
                 f"{self.curve.name} is not a plain curve of one parameter; use forrester, "
-                "ackley-1, levy-1 or rastrigin-1."
+                "ackley-1, levy-1 or rastrigin-1. For two parameters, use cem, ga or pso."
             )
         chooser = resolve(method)
         if not isinstance(chooser, ModelBased):

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import FigureCanvasBase
@@ -21,6 +22,14 @@ SKY = "#56B4E9"
 PURPLE = "#CC79A7"
 BLACK = "#000000"
 GREY = "#7F7F7F"
+STAR: dict[str, Any] = {  # the recommended point
+    "marker": "*",
+    "linestyle": "",
+    "markersize": 13,
+    "color": ORANGE,
+    "markeredgecolor": BLACK,
+    "markeredgewidth": 0.5,
+}
 COLOURS = (BLUE, ORANGE, GREEN, VERMILION, SKY, PURPLE, BLACK, GREY)
 
 

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +12,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from tuners import plots
 from tuners.ab import findings
-from tuners.advice import notebook, wording
+from tuners.advice import listings, notebook, wording
 from tuners.errors import TunerError
 from tuners.files import check_outputs, replacing
 from tuners.plots.style import check_suffix
 from tuners.report import sections
 from tuners.report.pictures import page_style, picture
+from tuners.report.section import Section
 from tuners.study import Study
 
 _TEMPLATES = Environment(
@@ -41,6 +43,7 @@ def render(study: Study, title: str | None = None) -> str:
         method=history.definition.method["name"],
         written=datetime.now(UTC),
         opening=opening,
+        has_control=bool(history.space.control),
         sections=parts,
         findings=findings(study),
         has_rounds=any(row.readings and row.round >= 0 for row in history.observations),
@@ -62,16 +65,18 @@ def _opening(study: Study) -> dict[str, Any]:
         best, history = study.recommend(), study.history
     except TunerError as error:
         return {"best": None, "why_not": str(error)}
-    sides = {"recommended": best.params, "control": history.space.control}
     return {
         "best": best,
-        "parameters": wording.parameter_listing(sides),
-        "metrics": wording.metric_listing(best, history.goals),
+        "verdict": wording.verdict(best),
+        "headline": (wording.verdict(best) or wording.headline(best)).capitalize(),
+        "proof": wording.proof_line(best),
+        "parameters": listings.parameters(history, best, partial(listings.rounded, history.space)),
+        "metrics": listings.metrics(history, best),
         "lifts": best.lifts and picture(plots.plot_lifts(study), "The lift of each metric"),
     }
 
 
-def _sections(study: Study) -> Iterator[sections.Section]:
+def _sections(study: Study) -> Iterator[Section]:
     for build in sections.builders(study):
         with suppress(TunerError):  # the study lacks what this part needs
             if section := build(study):

@@ -36,9 +36,9 @@ def page_style() -> Iterator[None]:
         yield
 
 
-def panel() -> Axes:
+def panel(height: float = 3.1) -> Axes:
     """Two fit side by side on the page, and one stays legible on a phone."""
-    return axes_or_new(None, 4.7, 3.1)
+    return axes_or_new(None, 4.7, height)
 
 
 def picture(axes: Axes, description: str) -> Picture:

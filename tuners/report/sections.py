@@ -1,46 +1,43 @@
-"""The parts of the page below the verdict. One that cannot apply raises, or is None."""
+"""Which parts the page has below its opening, and those that every kind of study shares."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, NamedTuple
-
-from markupsafe import Markup
+from functools import partial
 
 from tuners import analysis, plots
 from tuners.advice import allocation
 from tuners.advice.frontier import SAFE
+from tuners.advice.listings import rounded
 from tuners.advice.wording import Listing, counted, estimate, estimate_in_full
-from tuners.analysis.arms import BREAKS
-from tuners.analysis.effects import recommended
 from tuners.errors import TunerError
 from tuners.models.kind import has_listed_arms
 from tuners.models.measure import Measure
 from tuners.plots.insight import draw_effect, leading_effects
-from tuners.report.pictures import Picture, panel, picture
+from tuners.report import campaign, training
+from tuners.report.arms import arms, fitted
+from tuners.report.pictures import panel, picture
+from tuners.report.section import Section
 from tuners.space import flatten
 from tuners.study import Study
 
-MOST_ARMS = 2000
-MOST_CELLS = 100_000
 MOST_FRONTIERS = 3
-MOST_MEASURES = 8  # each is a column of the arms' table
 WEAK = 0.2  # of the variance, explained by the model
 
-
-class Section(NamedTuple):
-    title: str
-    text: str
-    pictures: Sequence[Picture] = ()
-    thumbnails: Sequence[Picture] = ()
-    tables: Sequence[tuple[str, Listing]] = ()  # under their captions
-    beside: Listing | None = None  # a small table, next to the picture
+Builder = Callable[[Study], Section | None]
 
 
-def builders(study: Study) -> list[Callable[[Study], Section | None]]:
+def builders(study: Study) -> list[Builder]:
     """A bandit learns each arm on its own, so it has no effects to draw and no GP to check."""
-    if study.history.noisy and has_listed_arms(study.history):
-        return [traffic, progress, cost, arms, trade_offs]
-    return [progress, cost, arms, effects, trade_offs, model_check]
+    history = study.history
+    story: list[Builder] = [campaign.segments, campaign.buckets, campaign.launches, training.front]
+    if history.noisy and has_listed_arms(history):
+        return [traffic, *story, progress, cost, arms, trade_offs]
+    insight: list[Builder] = [partial(effects, metric=goal) for goal in history.goals.separate]
+    insight = insight or [effects]
+    if history.space.control:
+        return [*story, progress, cost, arms, *insight, trade_offs, model_check]
+    trials: list[Builder] = [progress, training.curves, arms]
+    return [*story, *trials, *insight, training.together, trade_offs, model_check]
 
 
 def progress(study: Study) -> Section | None:
@@ -50,9 +47,15 @@ def progress(study: Study) -> Section | None:
     best = (
         "The line is the best reading so far"
         if not study.history.noisy
-        else "The line and its 90% band are today's estimate for the best arm tried up to then"
+        else "The line and its 90% band are today's estimate for the best values tried up to then"
     )
     within = ", among those likely to hold the guardrails" * bool(study.history.goals.guardrails)
+    if goals := list(study.history.goals.separate):
+        pictures = [
+            picture(plots.plot_progress(study, goal, axes=panel()), f"{goal} over time")
+            for goal in goals
+        ]
+        return Section("Progress", f"Each dot is one reading. {best}{within}.", pictures)
     text = f"Each dot is one reading of {found.goal.name}. {best}{within}."
     axes = plots.plot_progress(study, axes=panel())
     rows = [
@@ -86,78 +89,44 @@ def cost(study: Study) -> Section:
     return Section("Cost in traffic", text, [drawn], beside=listing)
 
 
-def arms(study: Study) -> Section | None:
-    history, found = study.history, analysis.arms(study)
-    if not history.trials:
-        return None
-    measures, best = [], None
-    with suppress(TunerError):
-        measures = Measure.all(history)[:MOST_MEASURES]
-        best = recommended(study)
-    modelled = bool(measures) and history.noisy
-    header = ["trial", "status", *(measure.name for measure in measures)]
-    header += ["measured", "readings"] * modelled
-    names = history.space.flat_names
-    found.sort(key=lambda arm: arm.params != best)
-    shown = found[: min(MOST_ARMS, MOST_CELLS // (len(header) + len(names)))]
-    rows = []
-    for arm in shown:
-        row: list[Any] = [
-            _trial_ids(arm),
-            _status(arm, arm.params == best, history.definition.safety),
-        ]
-        for measure in measures:
-            interval = arm.estimates.get(measure.name)
-            row.append(estimate_in_full(interval, measure.percent) if interval else "")
-        if modelled:
-            measured = estimate([arm.measured] * 3, measures[0].percent)[0]
-            row += [measured, arm.readings] if arm.readings else ["", ""]
-        params = flatten(arm.params)
-        rows.append([*row, *(params.get(name, "") for name in names)])
-    text = f"{counted(len(found), 'distinct set')} of parameters{', best first' * bool(measures)}."
-    if modelled:
-        text += (
-            " Estimates and their 90% intervals are the model's, which also learns from the other "
-            "arms. The measured goal is the arm's own average, in which luck plays a larger part."
-        )
-    if any(arm.safety < history.definition.safety for arm in shown):
-        text += " An arm in breach probably breaks a guardrail; one in doubt may."
-    if len(shown) < len(found):
-        text += f" The first {len(shown):,} are shown; tuners export writes them all."
-    return Section("Every arm", text, tables=[("", Listing(header + names, rows))])
-
-
 def traffic(study: Study) -> Section:
     table, note = allocation.listing(allocation.standings(study.history))
     text = f"Each arm's chance of being best, and the share of traffic to give it next. {note}"
     return Section("Which arm is best", text, tables=[("", table)])
 
 
-def effects(study: Study) -> Section | None:
-    shown = leading_effects(study)
+def effects(study: Study, metric: str | None = None) -> Section | None:
+    shown = leading_effects(study, metric)
     if not shown:
         return None
-    goal = Measure.of(study.history)
+    goal = Measure.of(study.history, metric)
     control = " Dotted lines mark the control's values." * bool(study.history.space.control)
     text = (
         f"Importance is each parameter's share of how much {goal.name} varies over the range "
         "tried. Each small plot moves one parameter and holds the others as recommended (dashed "
-        f"lines), with a 90% band.{control} Grey means that noise alone could explain the effect."
+        f"lines), with a 90% band.{control} Grey means that noise alone could explain the effect. "
+        "Dots are the trials, whose other parameters differ; triangles lie beyond the scale."
     )
+    if any(trial.state in ("stopped", "failed") for trial in study.history.trials):
+        text += " Strokes at the foot are trials that were stopped (grey) or failed (red)."
+    if metric not in (None, study.history.goals.leading):
+        text = "These plots read as those above."
     if any(effect.breaks.any() for effect in shown):
         text += " Orange marks show where a guardrail probably breaks."
-    if len(shown) < len(analysis.effects(study)):
+    if len(shown) < len(analysis.effects(study, metric)):
         text += f" The {len(shown)} most important are drawn."
     thumbnails = [
-        picture(draw_effect(study, None, effect, shown, None), f"The effect of {effect.name}")
+        picture(draw_effect(study, metric, effect, shown, None), f"The effect of {effect.name}")
         for effect in shown
     ]
-    ranking = picture(plots.plot_importance(study), "The importance of each parameter")
-    return Section("What each parameter does", text, [ranking], thumbnails)
+    ranking = picture(plots.plot_importance(study, metric), "The importance of each parameter")
+    title = "What each parameter does" + f" to {goal.name}" * bool(metric)
+    return Section(title, text, [ranking], thumbnails)
 
 
 def trade_offs(study: Study) -> Section | None:
-    others = Measure.all(study.history)[1:]
+    space, goals = study.history.space, study.history.goals
+    others = [each for each in Measure.all(study.history)[1:] if each.metric not in goals.separate]
     frontiers = [
         each for other in others[:MOST_FRONTIERS] if (each := study.frontier(other.metric))
     ]
@@ -174,8 +143,14 @@ def trade_offs(study: Study) -> Section | None:
         caption = f"{frontier.goal} against {frontier.metric}"
         pictures.append(picture(plots.plot_frontier(study, frontier, axes=panel()), caption))
         header, rows = frontier.listing()
-        numbered = [[number, *row] for number, row in enumerate(rows, 1)]
-        tables.append((f"Parameters along {caption}", Listing(["point", *header], numbered)))
+        names = header[3:]  # after the goal, the metric and the trial
+        numbered = [
+            [number, *row[:3], *(params.get(name, "") for name in names)]
+            for number, (row, point) in enumerate(zip(rows, frontier, strict=True), 1)
+            for params in [flatten(rounded(space, point.params))]
+        ]
+        table = fitted(Listing(["point", *header], numbered), slice(4, 4 + len(names)))
+        tables.append((f"Parameters along {caption}", table))
     return Section("Trade-offs", text, pictures, tables=tables)
 
 
@@ -196,19 +171,3 @@ def model_check(study: Study) -> Section:
     )
     listing = Listing(["metric", "inside", "explained", "model"], rows)
     return Section("Check of the model", text, [drawn], beside=listing)
-
-
-def _trial_ids(arm: analysis.Arm) -> str:
-    ids = [str(trial.id) for trial in arm.trials]
-    return ", ".join(ids if len(ids) < 5 else [*ids[:2], "…", ids[-1]]) or "control"
-
-
-def _status(arm: analysis.Arm, is_recommended: bool, safety: float) -> str:
-    if is_recommended:
-        return Markup("<b>recommended</b>")
-    if not arm.trials:
-        return ""
-    if arm.readings:
-        return "" if arm.safety >= safety else "in doubt" if arm.safety >= BREAKS else "breach"
-    trial = arm.trials[-1]
-    return f"failed: {trial.note:.200}" if trial.state == "failed" else trial.state
