@@ -25,7 +25,7 @@ from bayesopt.numerics import numerics
 from bayesopt.region import Region
 from bayesopt.samplers import Sampler, exact
 
-MARGIN = 0.1  # beyond the front's worst value, so that its ends are worth extending
+MARGIN = 0.1  # beyond the worst value, so that the front's ends are worth extending
 POOR = 0.1  # what a gain counts for, where a goal is worse than is typical of the space
 BLUR = 0.2  # of its deviation stays on a drawn or optimistic value, so that near misses rank
 TINY = 1e-300
@@ -46,8 +46,8 @@ class _Ruler(NamedTuple):
     slopes: Array  # from each level to the next, and beyond the last
 
     @classmethod
-    def of(cls, goal: Goal, front: Array) -> Self:
-        reference = front.min() - MARGIN * max(float(np.ptp(front)), 1.0)
+    def of(cls, goal: Goal, values: Array, front: Array) -> Self:
+        reference = values.min() - MARGIN * max(float(np.ptp(values)), 1.0)
         levels = np.unique([reference, goal.typical, *front])
         marks = np.append(levels, levels[-1] + 0.1)
         slopes = np.diff(goal.worth(marks)) / np.diff(marks)
@@ -67,7 +67,7 @@ class Room:
 
     def __init__(self, goals: Sequence[Goal], values: Array) -> None:
         front = values[undominated(values)].T
-        self.rulers = [_Ruler.of(*each) for each in zip(goals, front, strict=True)]
+        self.rulers = [_Ruler.of(*each) for each in zip(goals, values.T, front, strict=True)]
         pairs = zip(self.rulers, front, strict=True)
         places = np.column_stack([ruler.levels.searchsorted(column) for ruler, column in pairs])
         tops = [len(ruler.levels) for ruler in self.rulers]

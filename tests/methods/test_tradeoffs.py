@@ -17,21 +17,23 @@ def concave(params):
     return {"cost": 1000 * (params["x"] + off), "error": 1 - params["x"] ** 2 + off}
 
 
-def widest_gap(trials, low=0.0, high=1.0):
-    """Between the trials that lie close to the true front, along it."""
-    near = [t.params["x"] for t in trials if concave(t.params)["cost"] - 1000 * t.params["x"] < 20]
-    return np.diff(sorted([low, high, *(x for x in near if low < x < high)])).max()
+def widest_gap(trials, high=1.0):
+    """By how much the true front can beat all these trials, in both goals at once."""
+    x = np.linspace(0, high, 101)
+    front = np.column_stack([x, 1 - x**2])
+    found = np.array([list(concave(trial.params).values()) for trial in trials]) / [1000, 1]
+    return (found[:, None] - front).max(axis=2).min(axis=0).max()
 
 
 @pytest.mark.parametrize(
-    ("method", "trials"), [("ei", 36), ("ucb", 44), ("thompson", 48), ("ga", 300)]
+    ("method", "trials"), [("ei", 36), ("ucb", 36), ("thompson", 48), ("ga", 300)]
 )
 def test_a_concave_front_is_covered_in_batches(method, trials):
     study = Study(SPACE, minimize=["cost", "error"], method=method, seed=0)
     for _ in range(trials // 4):
         for trial in study.ask(4):
             study.tell(trial.id, concave(trial.params))
-    assert widest_gap(study.pareto_trials) < 0.25
+    assert widest_gap(study.pareto_trials) < 0.08  # its two ends alone leave 0.38
 
 
 def test_a_noisy_front_is_searched_within_its_guardrail():
@@ -45,7 +47,7 @@ def test_a_noisy_front_is_searched_within_its_guardrail():
     study = Study(SPACE, minimize=["cost", "error"], guardrails="size <= 0.6", seed=0)
     study.optimize(read, 36)
     assert np.mean([trial.params["x"] <= 0.61 for trial in study.trials[12:]]) > 0.85
-    assert widest_gap(study.trials, high=0.6) < 0.25
+    assert widest_gap(study.trials, high=0.6) < 0.08
 
 
 @pytest.mark.parametrize("method", [name for name in CONTINUOUS if name != "own"])
