@@ -60,12 +60,18 @@ class Stationary(Term):
         return 1.0, 0.0
 
     def hyperparameters(self) -> list[Hyperparameter]:
-        return [Hyperparameter(each, self.spread, each) for each in self.lengthscales.tolist()]
+        values = self.lengthscales.tolist() if self.spread else []
+        return [Hyperparameter(each, self.spread, each) for each in values]
 
     def with_values(self, values: Iterator[float]) -> Term:
+        if not self.spread:
+            return self
         return replace(self, lengthscales=np.fromiter(values, float, len(self.lengthscales)))
 
     def gram(self, inputs: Inputs) -> Gram:
+        if not self.spread:
+            return super().gram(inputs)
+
         def gram(values: Iterator[float]) -> tuple[Matrix, ValueGradient]:
             z = inputs.points / np.fromiter(values, float, len(self.lengthscales))
             correlation, slope = self.shape(squared_distances(z, z))

@@ -22,8 +22,7 @@ from tuners.space import Params
 SEARCH_DAYS = 6.0  # before the first candidate is frozen
 DOUBT = 1.0
 HOPEFUL = 0.7  # the chance of beating the control that keeps a candidate, or a ship standing
-SLOTS = 1
-RISK = 0.8
+RISKS = (0.8,)
 LEAD = 0.25
 ALLOWANCE = 0.9
 PATIENCE = 2.0
@@ -53,11 +52,12 @@ def _candidates(history: History) -> list[Held]:
     if kind(history) is not Kind.CAMPAIGN:
         return []
     kept = [Held(h.params, h.since, False) for h in history.held if _is_hopeful(history, h.params)]
-    if len(kept) < SLOTS and days_searched(history) > SEARCH_DAYS - TICK:
-        params = best_within(history, 1 - RISK * (1 - history.definition.safety), LEAD).params
-        promising = Posterior.of(history).chance_better(_points(history, params)) >= 1 - DOUBT * (
-            1 - history.definition.confidence
-        )
+    for risk in (
+        RISKS[: len(RISKS) - len(kept)] if days_searched(history) > SEARCH_DAYS - TICK else ()
+    ):
+        params = best_within(history, 1 - risk * (1 - history.definition.safety), LEAD).params
+        chance = Posterior.of(history).chance_better(_points(history, params))
+        promising = chance >= 1 - DOUBT * (1 - history.definition.confidence)
         if promising and _is_hopeful(history, params) and all(h.params != params for h in kept):
             kept.append(Held(params, rounds, False))
     return kept

@@ -165,5 +165,5 @@ def _is_hopeless(history: History, params: Params) -> bool:
     region = whole_region(history).around(np.array(space.encode(params)), 0.2)
     points = np.vstack([gp.data.points, region.candidates(300, np.random.default_rng(0))])
     gains = Constraint(gp, gp.typical_noise**0.5).chance(points)
-    chances = gains * np.exp(problem.log_feasibility(points))
+    chances = gains * (posterior.safety(points) > HOPELESS)
     return bool(posterior.chance_of_any_effect * chances.max() < HOPELESS)

@@ -21,6 +21,7 @@ from tuners.models.levels import Level, levelled, usable_rows
 MOST_ROWS = 600  # of one GP
 DIGITS = 7  # values are rounded, so that a change of units or level cannot change any advice
 EDGE = 15.0  # typical differences, beyond which values are compressed
+SEARCH_EDGE = 3.0  # sooner in a search, whose losses have a long tail
 WILD = 100.0  # a difference this many times the smaller ones says nothing of their size
 EXACT = 1e-4  # the error that an exact reading is given
 UNSTATED = 0.3  # and the one that stands in where no reading has any, until the fit scales it
@@ -56,6 +57,8 @@ class Evidence:
         warp = _warp(
             table.points[sized], arms[sized], column.means[sized], errors[sized], level, sign, daily
         )
+        if not (level or history.rounds):
+            warp = replace(warp, edge=warp.edge * SEARCH_EDGE / EDGE)
         errors = (errors / abs(warp.scale)).round(DIGITS).clip(EXACT, 1e100)
         stated = history.noisy and not np.isnan(errors).all()
         errors[np.isnan(errors)] = _quantile(errors[errors > 0], 0.49) if stated else UNSTATED

@@ -1,6 +1,6 @@
 """What moves a bucket's reading besides its parameters: its users, a recent change, and the day.
 
-Each habit of a platform is one column here, and one term of `covariance`.
+Each habit of a platform is a column of the readings, and a term of the covariance that reads it.
 """
 
 from collections import Counter
@@ -38,11 +38,16 @@ def apply_to(history: History) -> bool:
     return kind(history) is Kind.CAMPAIGN and history.definition.proof_days > 0
 
 
-def covariance(noise: Term) -> tuple[Term, Term]:
-    """The terms whose size follows the noise's, with `noise` itself; and the others."""
-    users = Same(column("users")) * Linear(column("error")) + Linear(column("control error"))
+def users() -> Term:
+    """A level for each group of users, the control's too, of about the size of its error."""
+    own = Same(column("users")) * Linear(column("error"))
+    return (own + Linear(column("control error"))).scaled(STICKY, 0.5)
+
+
+def time() -> Term:
+    """What passes after a change, comes back every week, or has drifted since."""
     tilt = Linear(column("tilt"))
-    return noise + users.scaled(STICKY, 0.5), (
+    return (
         Linear(column("novelty")).scaled(NOVELTY, 1.5)
         + Linear(column("slow novelty")).scaled(SLOW_NOVELTY, 1.5)
         + Linear(column("carry-over")).scaled(CARRY_OVER, 1.2)
@@ -64,9 +69,9 @@ def columns(history: History) -> dict[str, Array]:
 def _columns(history: History) -> dict[str, Array]:
     table, timeline = history.table(), history.timeline()
     size, dims = table.points.shape
-    users, changes, moves = np.zeros(size), np.zeros((size, 2, 3)), np.zeros((size, dims))
+    groups, changes, moves = np.zeros(size), np.zeros((size, 2, 3)), np.zeros((size, dims))
     for rows, seats, novelty, carried in _follow_buckets(history):
-        users[rows], changes[rows], moves[rows] = seats, novelty, carried
+        groups[rows], changes[rows], moves[rows] = seats, novelty, carried
     seasons = _seasons(timeline.starts, timeline.lengths, timeline.dated)
     in_round, steps = table.rounds != NO_ROUND, table.points - history.points([CONTROL])
     # The typical step has the typical effect, which is the unit of the values.
@@ -74,7 +79,7 @@ def _columns(history: History) -> dict[str, Array]:
     usual = np.median(lengths[lengths > 0]) if lengths.any() else 1.0
     end = (timeline.starts + timeline.lengths).max()
     return {
-        "users": users,
+        "users": groups,
         "novelty": changes[:, :, :2].reshape(size, -1),
         "slow novelty": changes[:, :, 2],
         "carry-over": moves / usual,

@@ -17,7 +17,7 @@ from tuners.errors import TunerError, unknown
 from tuners.models import failures
 from tuners.models.anchors import anchor_of
 from tuners.models.bandit import ArmResponse
-from tuners.models.evidence import MOST_ROWS, Evidence
+from tuners.models.evidence import EDGE, MOST_ROWS, Evidence
 from tuners.models.kind import Kind, has_listed_arms, kind
 from tuners.models.levels import at_level
 from tuners.models.priors import prior
@@ -179,7 +179,7 @@ class Posterior:
     def success(self) -> Constraint | None:
         """Away from failures, and from arms whose goal fell off a cliff."""
         table, goal = self.history.table(), self.goal_regression
-        ruined = goal.gp.data.points[goal.gp.data.values < -goal.warp.edge]
+        ruined = goal.gp.data.points[goal.gp.data.values < -max(goal.warp.edge, EDGE)]
         failed = failures.failed_rows(self.history, table) | (find(table.points, ruined) >= 0)
         return failures.success(table.points[-MOST_ROWS:], failed[-MOST_ROWS:])
 

@@ -67,8 +67,9 @@ def _likeliest_shift(model: Prior, data: Data, anchor: Data) -> float | None:
             return None
         data = replace(data, columns={**data.columns, "era": 1.0 * (data.columns["age"] > age)})
         # What a shift does not explain either is an outlier, and is evidence of neither.
-        scores = loo_scores(GP(shifted, data + anchor), len(anchor))[1]
-        ordinary = scores <= max(SURPRISING * usual_score(scores), 0.5 * scores.max())
+        gp = GP(shifted, data + anchor)
+        scores = loo_scores(gp, len(anchor))[1]
+        ordinary = scores <= max(SURPRISING * usual_score(gp, len(anchor)), 0.5 * scores.max())
         if ordinary.all():
             break
         data = data[ordinary]

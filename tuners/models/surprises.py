@@ -77,7 +77,7 @@ def _best_fit(gp: GP, anchor: Data, evidence: Evidence) -> Fit:
     optimum of its own, to which the prior's starting values lead."""
     believed = np.zeros(len(gp.prior.covariance.hyperparameters()))
     starts: list[Array | None] = [believed] if evidence.stated else []
-    if not starts or usual_score(loo_scores(gp, len(anchor))[1]) > MISFIT:
+    if not starts or usual_score(gp, len(anchor)) > MISFIT:
         starts.append(None)
     return max((_fit_rows(gp, anchor, each) for each in starts), key=lambda f: f.log_posterior)
 
@@ -112,7 +112,8 @@ def _new_surprises(gp: GP, anchors: int, size: int) -> Array:
     # Where most readings surprise, it is the errors that are wrong. One surprise also raises its
     # neighbours' scores, so each pass takes only the largest.
     found = np.zeros(size, dtype=bool)
-    found[arms[scores > max(SURPRISING * usual_score(scores), 0.7 * scores.max(initial=0))]] = True
+    if (worst := scores.max(initial=0)) > SURPRISING:
+        found[arms[scores > max(SURPRISING * usual_score(gp, anchors), 0.7 * worst)]] = True
     mean_errors = np.bincount(arms, errors, size) / np.maximum(np.bincount(arms, None, size), 1)
     return np.asarray(found * (mean_errors**2 + 1e-12))
 
@@ -124,9 +125,22 @@ def loo_scores(gp: GP, anchors: int) -> tuple[Array, Array]:
     return errors, np.abs(errors) / deviation[rows]
 
 
-def usual_score(scores: Array) -> float:
-    """Their standard deviation, from the median, and at least 1."""
-    return max(1.0, float(np.quantile(scores, 0.5, method="lower")) / 0.675) if len(scores) else 1.0
+def usual_score(gp: GP, anchors: int) -> float:
+    """The standard deviation of those scores, from their median, and at least 1. The worst few
+    readings are left out first, since each raises the scores of all that it is tied to."""
+    size = len(gp.data) - anchors
+    precision, weights = gp.inverse_factor.T @ gp.inverse_factor, gp.weights
+    rows = np.arange(size)
+    for left in range(min(size // 4, 3), -1, -1):
+        scores = np.abs(weights[rows]) / np.sqrt(np.abs(precision.diagonal()[rows]))
+        if left:
+            worst, rows = rows[scores.argmax()], np.delete(rows, scores.argmax())
+            pull = precision[worst] / precision[worst, worst]
+            weights, precision = (
+                weights - pull * weights[worst],
+                precision - np.outer(pull, precision[worst]),
+            )
+    return max(1.0, float(np.quantile(scores, 0.5, method="lower")) / 0.675) if size else 1.0
 
 
 def _arms(data: Data) -> Indices:
