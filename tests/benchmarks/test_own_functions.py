@@ -55,6 +55,7 @@ def test_a_users_function_is_explained(run, tmp_path, options):
         ("-p my_losses.py:undefined --bounds 0:1", "gave nan"),
         ("-p branin --bounds 0:1", "of your own"),
         ("-m optuna:TPESampler", "feed"),
+        ("-p branin -m optuna:GridSampler", "cannot run"),
     ],
 )
 def test_mistakes_are_named(run, options, message):

@@ -40,7 +40,8 @@ pytestmark = pytest.mark.skipif(
 
 
 def test_pages_fit_the_window_and_show_every_picture_and_name(pages, tmp_path):
-    pages = pages | {"many weights": report.render(campaign(days=2, weights=14, method="random"))}
+    weighty = {f"{n} weights": campaign(days=2, weights=n, method="random") for n in (6, 7, 14)}
+    pages = pages | {name: report.render(study) for name, study in weighty.items()}
     assert CHROMIUM, "CI must install chromium"
     frames = [
         f'<iframe name="{name}" width="{width}" srcdoc="{html.escape(page)}"></iframe>'

@@ -39,7 +39,8 @@ class RivalStudy:
             import optuna
         except ImportError:
             raise missing_extra("Racing an Optuna sampler", "optuna") from None
-        seeded = {"seed": seed} if "seed" in inspect.signature(rival.make).parameters else {}
+        accepted = inspect.signature(getattr(rival.make, "func", rival.make)).parameters
+        seeded = {"seed": seed} if "seed" in accepted else {}
         self._ranges: dict[str, Any] = {
             name: optuna.distributions.FloatDistribution(each.low, each.high)
             for name, each in problem.space.items()

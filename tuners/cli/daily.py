@@ -168,7 +168,7 @@ def next_step(
     """The command that carries a study on, if there is a reason to."""
     ask = command_for("ask", path, name)
     if not history.space.control:
-        return f"{ask}, for another trial"
+        return ask
     if best and best.verdict == "ship":
         return f"launch these values, then {command_for('promote', path, name)}"
     if best and best.verdict == "keep control":

@@ -51,10 +51,14 @@ def explain(
 ) -> None:
     """Draw how a method chooses its trials, on a test function or in your own study."""
     from tuners import methods, plots
+    from tuners.benchmarks.rivals import is_sampler
 
     check_outputs(output)
     refuse_idle_bounds([function or ""], bounds)
-    chosen = [methods.resolve(parse_method(text)) for text in method or ()]
+    named = [parse_method(text) for text in method or ()]
+    if any(map(is_sampler, named)):
+        raise TunerError("An Optuna sampler shows nothing of its choice. Race it with compare.")
+    chosen = [*map(methods.resolve, named)]
     given = {"steps": steps, "initial": initial, "seed": seed}
     settings = {key: value for key, value in given.items() if value is not None}
     if path is None and (parameter or name):

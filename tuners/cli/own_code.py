@@ -2,10 +2,10 @@
 
 import json
 import pkgutil
-import runpy
 import sys
 from collections.abc import Callable
 from functools import partial, reduce
+from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -64,13 +64,25 @@ def _find(text: str) -> Any:
     try:
         if not is_file:
             return pkgutil.resolve_name(text)
-        first, *rest = name.split(".")
-        return reduce(getattr, rest, runpy.run_path(place)[first])
+        return reduce(getattr, name.split("."), _load(place))
     except Exception as error:  # whatever the user's code raises as it loads
         raise TunerError(
             f"Cannot load {text!r} ({type(error).__name__}: {error}). Write file.py:name, or "
             "module:name for a module that is installed or in this folder."
         ) from error
+
+
+def _load(path: str) -> Any:
+    """The module does not stay imported, so its functions travel to workers by value."""
+    spec = spec_from_file_location("tuners_own_code", path)
+    assert spec
+    assert spec.loader
+    module = sys.modules[spec.name] = module_from_spec(spec)
+    try:
+        spec.loader.exec_module(module)
+    finally:
+        del sys.modules[spec.name]
+    return module
 
 
 def _call(formula: Callable[[Any], Any], name: str, point: Any) -> Any:

@@ -15,6 +15,7 @@ from tuners import analysis
 from tuners.advice.frontier import Frontier
 from tuners.analysis.effects import Effect, recommended
 from tuners.analysis.trials import Measured
+from tuners.core.goals import wildcard
 from tuners.errors import TunerError, unknown
 from tuners.models.measure import Measure
 from tuners.plots.axis import (
@@ -193,8 +194,9 @@ def plot_frontier(
             where = other.interval(point)[0], goal.interval(point)[0]
             axes.plot(*where, marker, color=colour, markersize=size, label=name)
     for rail in history.goals.guardrails:
-        if rail.metric == frontier.metric:
-            axes.axvline(other.bound(rail), color=VERMILION, linewidth=1, label="guardrail")
+        if rail.metric in (frontier.metric, wildcard(frontier.metric)):
+            bound = other.bound(rail) if history.space.control else rail.bound
+            axes.axvline(bound, color=VERMILION, linewidth=1, label="guardrail")
     title_axis(axes.xaxis, other)
     title_axis(axes.yaxis, goal)
     return legend_above(axes)

@@ -21,8 +21,9 @@ from tuners.study import Study
 MOST_ARMS = 2000
 MOST_CELLS = 100_000
 MOST_MEASURES = 5  # each is a column
-ROOM = 132  # the letters across the page
-PADDING = 3  # of a column, in letters
+ROOM = 120  # the letters across the page, in a wide font
+SMALL = 0.8  # the width of a letter in small print
+PADDING = 2  # of a column, in letters
 
 
 def arms(study: Study) -> Section | None:
@@ -46,10 +47,10 @@ def arms(study: Study) -> Section | None:
         row += [params.get(name, "") for name in names]
         for measure in measures:
             interval = arm.estimates.get(measure.name)
-            row.append(_stacked(*estimate(interval, measure.percent)) if interval else "")
+            row.append(stacked(*estimate(interval, measure.percent)) if interval else "")
         if modelled:
             own = estimate([arm.measured] * 3, measures[0].percent)[0]
-            row.append(_stacked(own, counted(arm.readings, "reading")) if arm.readings else "")
+            row.append(stacked(own, counted(arm.readings, "reading")) if arm.readings else "")
         rows.append(row)
     listing = fitted(Listing(header + ["measured"] * modelled, rows), slice(2, 2 + len(names)))
 
@@ -84,16 +85,19 @@ def fitted(listing: Listing, parameters: slice) -> Listing:
     return Listing(merged(header, "parameters"), [merged(row, pairs(row)) for row in rows])
 
 
-def _width(cell: Any) -> int:
-    """The letters of its longest word, since text wraps."""
-    if isinstance(cell, Markup):
-        cell = cell.replace(Markup("<small>"), Markup(" <small>")).striptags()
-    return max(
-        map(len, (f"{cell:.6g}" if isinstance(cell, float) else str(cell)).split()), default=0
+def _width(cell: Any) -> float:
+    """The letters of its longest word, since text wraps; small print does not, but is narrower."""
+    figure, _, detail = (f"{cell:.6g}" if isinstance(cell, float) else str(cell)).partition(
+        "<small>"
     )
+    words = Markup(figure).striptags() if isinstance(cell, Markup) else figure
+    lines = detail.removesuffix("</small>").splitlines()
+    return max([0, *map(len, words.split()), *(SMALL * len(line) for line in lines)])
 
 
-def _stacked(figure: str, detail: str) -> str:
+def stacked(figure: str, detail: str) -> str:
+    """A figure over its interval or another detail, in small print."""
+    detail = detail.replace(" to ", " to\n")
     return Markup("{}<small>{}</small>").format(figure, detail) if detail else figure
 
 

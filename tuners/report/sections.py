@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from itertools import starmap
 
 from tuners import analysis, plots
 from tuners.advice import allocation
@@ -14,7 +15,7 @@ from tuners.models.kind import has_listed_arms
 from tuners.models.measure import Measure
 from tuners.plots.insight import draw_effect, leading_effects
 from tuners.report import campaign, training
-from tuners.report.arms import arms, fitted
+from tuners.report.arms import arms, fitted, stacked
 from tuners.report.pictures import panel, picture
 from tuners.report.section import Section
 from tuners.space import flatten
@@ -144,11 +145,12 @@ def trade_offs(study: Study) -> Section | None:
         pictures.append(picture(plots.plot_frontier(study, frontier, axes=panel()), caption))
         header, rows = frontier.listing()
         names = header[3:]  # after the goal, the metric and the trial
-        numbered = [
-            [number, *row[:3], *(params.get(name, "") for name in names)]
-            for number, (row, point) in enumerate(zip(rows, frontier, strict=True), 1)
-            for params in [flatten(rounded(space, point.params))]
-        ]
+        numbered = []
+        for number, (row, point) in enumerate(zip(rows, frontier, strict=True), 1):
+            figures = map(estimate, (point.goal, point.metric), frontier.in_percent)
+            params = flatten(rounded(space, point.params))
+            cells = [*starmap(stacked, figures), row[2], *(params.get(name, "") for name in names)]
+            numbered.append([number, *cells])
         table = fitted(Listing(["point", *header], numbered), slice(4, 4 + len(names)))
         tables.append((f"Parameters along {caption}", table))
     return Section("Trade-offs", text, pictures, tables=tables)
