@@ -59,6 +59,16 @@ def test_the_surface_follows_the_truth_of_the_two_weightiest():
     assert np.abs(found.means - 3 * c - (a - 0.3) ** 2).max() < 0.15
 
 
+def test_the_surface_covers_all_that_a_constraint_allows():
+    space = {"a": Float(0, 1), "b": Float(0, 1)}
+    study = Study(space, minimize="y", constraints=["a >= b"], method="random", seed=0)
+    study.optimize(lambda p: p["a"] - 2 * p["b"] ** 2, 15)
+    found = analysis.surface(study, ["a", "b"])
+    a, b = np.meshgrid(found.x, found.y)
+    assert np.array_equal(np.isnan(found.means), a < b)
+    assert a.min() == pytest.approx(min(t.params["a"] for t in study.trials))
+
+
 def test_parallel_lines_pass_below_an_inactive_axis_and_stopped_ones_reach_no_result(studies):
     study = studies["training"]
     axes = plots.plot_parallel(study, ["lr", "depth"])

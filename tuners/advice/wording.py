@@ -121,6 +121,7 @@ def summary(prediction: Any) -> str:
         title += f" {prediction.reason}"
     lines = [title, f"  params: {prediction.params}"]
     for metric, mean, ends, *own, role in metric_listing(prediction).rows:
+        mean = f"estimated {mean}" if ends and not prediction.lifts else mean
         notes = [f"{mean} ({ends})" if ends else mean, *(f"measured {x}" for x in own if x), role]
         lines.append(f"  {metric}: {', '.join(filter(None, notes))}")
     return "\n".join([*lines, *(f"  {line}" for line in finding_lines(findings, 3))])

@@ -69,7 +69,7 @@ def _effects(history: History, metric: str | None, held: Params) -> list[Effect]
     for parameter in (name for name in space.axes if name in known):
         # A parameter that is inactive where the others are held is shown within its own branch.
         base = space.conditions.activating({parameter: known[parameter]}, space.central | known)
-        for name, swept in _sweeps(history, parameter, base[parameter]):
+        for name, swept in sweeps(history, parameter, base[parameter]):
             lines = [space.conditions.active(base | {parameter: setting}) for setting in swept]
             lines = [each for each in lines if not (space.limits and space.limits.broken(each))]
             if not lines:
@@ -123,7 +123,7 @@ def _tried_box(history: History) -> tuple[Array, Array]:
     return points.min(axis=0), points.max(axis=0)
 
 
-def _sweeps(history: History, parameter: str, held: Any) -> Iterator[tuple[str, list[Any]]]:
+def sweeps(history: History, parameter: str, held: Any) -> Iterator[tuple[str, list[Any]]]:
     """The settings of a parameter along each line worth drawing."""
     axis, columns = history.space.axes[parameter], history.space.columns[parameter]
     low, high = (edge[columns] for edge in history.cached("tried box", lambda: _tried_box(history)))

@@ -8,7 +8,7 @@ import numpy as np
 
 from bayesopt.arrays import Array
 from bayesopt.numerics import numerics
-from tuners.analysis.effects import effects, held_values, importance
+from tuners.analysis.effects import held_values, importance, sweeps
 from tuners.errors import TunerError, unknown
 from tuners.models.measure import Measure
 from tuners.space.axes import RangeAxis
@@ -36,10 +36,13 @@ class Surface:
 def surface(study: Study, names: Sequence[str] | None = None, metric: str | None = None) -> Surface:
     """By default, over the most important two numbers that some trial had together."""
     history, space = study.history, study.history.space
+    base = held_values(study)
     values = {
-        effect.name: effect.values
-        for effect in effects(study, metric)
-        if isinstance(space.axes[effect.parameter], RangeAxis) and len(effect.values) > 1
+        name: settings
+        for name, axis in space.axes.items()
+        if isinstance(axis, RangeAxis)
+        for _, settings in sweeps(history, name, base[name])
+        if len(settings) > 1
     }
     if names is None:
         ranked = [name for name in importance(study, metric) if name in values]
@@ -57,7 +60,7 @@ def surface(study: Study, names: Sequence[str] | None = None, metric: str | None
     )
     if (found := next(together, None)) is None:
         raise TunerError("A contour needs two Float or Int parameters that were varied together.")
-    (first, second), base = found[0], held_values(study)
+    first, second = found[0]
     if not space.conditions.active(base).keys() >= {first, second}:
         base |= {name: x for name, x in found[1].items() if name in space.conditions.children}
     grid = [

@@ -15,7 +15,7 @@ from tuners import analysis
 from tuners.analysis.effects import recommended
 from tuners.errors import TunerError, unknown
 from tuners.models.measure import Measure
-from tuners.plots.axis import MANY_DOTS, label, legend_above, log_scale, spans_decades
+from tuners.plots.axis import label, legend_above, log_scale, spans_decades
 from tuners.plots.style import BLACK, GREY, ORANGE, STAR, VERMILION, axes_or_new
 from tuners.space import flatten
 from tuners.space.parameters import Choice, Int
@@ -24,6 +24,7 @@ from tuners.study import Study
 BANDS = 10
 MOST_AXES = 8
 MOST_LINES = 400
+MOST_MARKS = 200  # of each kind, on a contour that must stay visible
 MOST_NAMED = 8  # choices on one axis
 INACTIVE = -0.14  # where a line passes an axis whose parameter it lacks
 MARKS: dict[str, dict[str, Any]] = {
@@ -42,7 +43,7 @@ def plot_contour(
 ) -> Axes:
     """The model over two parameters, by default the most important two numbers. Darker is better.
 
-    The trials in which both were active are drawn on top.
+    The trials in which both were active are drawn on top: the latest 200 in each state.
     """
     found, measure = analysis.surface(study, names, metric), Measure.of(study.history, metric)
     means = found.means[np.isfinite(found.means)]
@@ -59,9 +60,8 @@ def plot_contour(
     for state, style in MARKS.items():
         tried = [t.params for t in study.history.trials if t.state == state]
         points = [[p[n] for n in found.names] for p in tried if p.keys() >= {*found.names}]
-        if points:
-            many = len(points) > MANY_DOTS
-            axes.plot(*np.transpose(points), ls="", ms=3.5, label=state, rasterized=many, **style)
+        if points := points[-MOST_MARKS:]:
+            axes.plot(*np.transpose(points), ls="", ms=3.5, label=state, **style)
     if (best := recommended(study)).keys() >= {*found.names}:
         axes.plot(*(best[name] for name in found.names), label="recommended", **STAR)
     for side, axis, name in zip("xy", (axes.xaxis, axes.yaxis), found.names, strict=True):
