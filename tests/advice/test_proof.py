@@ -20,20 +20,20 @@ def test_a_candidate_is_held_until_its_own_readings_prove_it(buckets):
     assert [each.verdict for each in advice[-3:]] == ["confirm", "confirm", "ship"]
     assert all(each.params == best.params for each in advice[-3:])
     held = [trial for trial in study.trials if trial.params == best.params]
-    assert {trial.role for trial in held} == {"candidate"}
-    assert len({trial.label for trial in held}) == best.proof.days >= 4
+    assert {trial.role for trial in held[1:]} == {"candidate"}  # the search may have found it
+    assert len({trial.label for trial in held}) == best.proof.days >= best.proof.days_needed
     assert [trial.role for trial in study.trials[-4:]].count("search") >= 1
     assert hill(best.params)[0] > 2
     assert best.lifts["gain"].mean == pytest.approx(hill(best.params)[0], abs=0.6)
-    assert best.proof.measured["gain"] == pytest.approx(hill(best.params)[0], abs=1)
+    assert best.measured["gain"] == pytest.approx(hill(best.params)[0], abs=1)
     assert json.loads(json.dumps(best.to_json(), allow_nan=False))["proof"]["awaiting"] == []
 
 
 def test_a_held_candidate_stays_in_its_buckets():
     study, platform = campaign()
     best = verdicts(study, platform, 21)[-1]
-    held = [trial for trial in study.trials if trial.params == best.params]
-    assert len({trial.bucket for trial in held}) * best.proof.days == len(held)
+    held = [t for t in study.trials if t.params == best.params and t.role == "candidate"]
+    assert len({t.bucket for t in held}) * len({t.label for t in held}) == len(held)
 
 
 def test_a_ship_stands_until_evidence_overturns_it():
@@ -111,7 +111,7 @@ def test_an_arm_held_by_hand_ships_after_a_week_with_its_settled_lift():
     assert "ship" not in [each.verdict for each in advice[:6]]
     assert advice[-1].verdict == "ship"
     assert advice[-1].lifts["gain"].low < 2 < advice[-1].lifts["gain"].high < 2.6
-    assert advice[-1].proof.measured["gain"] > 2.5
+    assert advice[-1].measured["gain"] > 2.5
 
 
 def test_a_weekly_row_and_totals_over_a_week_count_as_a_week():

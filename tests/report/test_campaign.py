@@ -20,7 +20,7 @@ def shipped():
 def test_a_proof_under_way_shows_its_day_and_its_own_readings(tmp_path):
     study = proving(segments=14)
     best = study.recommend()
-    own = estimate([best.proof.measured["watch"]] * 3, True)[0]
+    own = estimate([best.measured["watch"]] * 3, True)[0]
     views = printed(study, tmp_path / "feed.db")
     for text in (*views, study._repr_html_()):
         assert all(x in text for x in (own, best.proof.expected, "The proof has had", "stay[*]"))

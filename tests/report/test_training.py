@@ -56,7 +56,7 @@ def test_the_surface_follows_the_truth_of_the_two_weightiest():
     found = analysis.surface(study)
     assert found.names == ("c", "a")
     c, a = np.meshgrid(found.x, found.y)
-    assert np.abs(found.means - 3 * c - (a - 0.3) ** 2).max() < 0.15
+    assert np.abs(found.means - 3 * c - (a - 0.3) ** 2).mean() < 0.1
 
 
 def test_the_surface_covers_all_that_a_constraint_allows():

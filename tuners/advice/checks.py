@@ -1,6 +1,5 @@
 """Signs that an experiment, and not its weights, is what the numbers show."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
@@ -11,13 +10,16 @@ from tuners.advice.split import split_mismatch
 from tuners.advice.wording import estimate_in_full
 from tuners.core.flat import round_name
 from tuners.core.history import CONTROL, History
-from tuners.core.periods import Noisy, Period, stored_periods
+from tuners.core.periods import Period, stored_periods
 from tuners.models.habits import WEEK
 from tuners.models.measure import Measure
 from tuners.models.posterior import Posterior
 from tuners.models.regression import BREACH
 from tuners.models.results import rounds_in_order
 from tuners.models.shifts import shifts
+
+LATEST = 100  # rounds, which are enough to judge the errors by
+UNDERSTATED = 2.5  # the true error over the stated one, from which it is worth a warning
 
 
 def check(history: History) -> list[Finding]:
@@ -88,7 +90,7 @@ def _shift(history: History) -> Iterator[Finding]:
 def _implausible_errors(history: History, periods: list[Period]) -> Iterator[Finding]:
     for metric in history.goals.metrics:
         # Different weights can only add scatter, so too little of it convicts the errors.
-        among = Scatter.within([p.noisy(b, metric) for b in p.readings] for p in periods)
+        among = Scatter.within([p.noisy(b, metric) for b in p.readings] for p in periods[-LATEST:])
         if among.ratio < 1 / 3 and among.chance < UNLIKELY:
             times = f"{1 / among.ratio:,.0f} times less" if among.ratio > 1e-9 else "far less"
             yield Finding(
@@ -99,16 +101,12 @@ def _implausible_errors(history: History, periods: list[Period]) -> Iterator[Fin
                 "rounds again as sd and count, with replace=True (--replace).",
             )
             continue
-        lifts: dict[object, list[Noisy | None]] = defaultdict(list)
-        for period in periods:
-            for trial in period.readings.keys() - {CONTROL}:
-                lifts[history.space.key(history.params(trial))].append(period.lift(trial, metric))
-        across = Scatter.within(lifts.values())
-        if across.ratio > 2 and across.chance < UNLIKELY:
+        model = Posterior.of(history).regression(metric) if len(periods) > 1 else None
+        if model and model.evidence.stated and model.noise_scale > UNDERSTATED**2:
             yield Finding(
                 "errors",
                 "warning",
                 f"The standard errors of {metric} look too small: the lift of the same weights "
-                f"moves {across.ratio:,.1f} times more between rounds than they imply. Compute "
-                "them over users, not impressions; or the effect itself is changing.",
+                f"moves {model.noise_scale**0.5:,.1f} times more between rounds than they imply. "
+                "The verdict allows for that. Compute them over users, not impressions.",
             )

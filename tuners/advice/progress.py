@@ -5,17 +5,17 @@ from datetime import timedelta
 
 import numpy as np
 
-from bayesopt.arrays import Array
 from bayesopt.distances import find
 from bayesopt.numerics import numerics
 from tuners.advice import exposure
 from tuners.advice.exposure import TICK
 from tuners.advice.wording import duration
 from tuners.core.events import Held
-from tuners.core.history import History
+from tuners.core.history import CONTROL, History
 from tuners.core.labels import MONDAY
 from tuners.models.measure import Measure
 from tuners.models.posterior import Posterior
+from tuners.space import Params
 
 
 @dataclass(frozen=True)
@@ -28,8 +28,6 @@ class Proof:
         awaiting: What is still missing, in words. It is empty once the candidate is proved.
         days_left: How many more days of rounds a verdict should take, with each metric's delay.
         expected: The date of the last of those rounds, if rounds are labelled with dates.
-        measured: By metric, the mean of its own lifts in percent, with no model. Where there is
-            no percentage, it is the mean in the metric's own units.
     """
 
     days: float
@@ -37,7 +35,6 @@ class Proof:
     awaiting: list[str]
     days_left: float
     expected: str | None
-    measured: dict[str, float]
 
 
 @numerics()
@@ -65,17 +62,21 @@ def progress(history: History, held: Held) -> Proof:
         awaiting=awaiting,
         days_left=left,
         expected=expected.isoformat() if expected else None,
-        measured=_measured(history, point),
     )
 
 
-def _measured(history: History, point: Array) -> dict[str, float]:
-    table, measured = history.table(), {}
+@numerics()
+def measured(history: History, params: Params) -> dict[str, float]:
+    """By metric, the mean of these parameters' own readings, in the units that people read."""
+    point = np.array([history.space.encode(params)])
+    table, found = history.table(), {}
     for metric in history.goals.metrics:
-        rows = exposure.own_rows(history, metric) & (find(table.points, point) >= 0)
-        if rows.any():
+        rows = (find(table.points, point) >= 0) & (table.trials != CONTROL)
+        if history.space.control:
+            rows &= exposure.own_rows(history, metric)
+        if rows.any() and Posterior.of(history).response(metric):
             measure = Measure.of(history, Posterior.of(history).worst_segment(metric, point))
             means = measure.readings(table).means[rows]
             if len(means := means[np.isfinite(means)]):
-                measured[metric] = float((means / len(means)).sum())
-    return measured
+                found[metric] = float((means / len(means)).sum())
+    return found

@@ -19,7 +19,7 @@ from tuners.models.regression import margin_for
 from tuners.models.results import served
 from tuners.space import Params
 
-SEARCH_DAYS = 6.0  # before the first candidate is frozen
+SEARCH_DAYS = 7.0  # before the first candidate is frozen
 DOUBT = 1.0
 HOPEFUL = 0.7  # the chance of beating the control that keeps a candidate, or a ship standing
 RISKS = (0.8,)
@@ -66,11 +66,10 @@ def _candidates(history: History) -> list[Held]:
 def _winner(history: History) -> Params | None:
     """The parameters that are proved, or were until now and have not been overturned."""
     posterior, ids = Posterior.of(history), np.array(served(history))
-    points = history.points(ids)
-    standing = is_ripe(history, points, 0) & _stands(posterior, points)
-    if not standing.any():
+    ids = ids[is_ripe(history, history.points(ids))]
+    if not len(ids) or not len(ids := ids[_stands(posterior, history.points(ids))]):
         return None
-    ids, points = ids[standing], points[standing]
+    points = history.points(ids)
     passing, (mean, deviation) = _passes(posterior, points), posterior.goal.moments(points)
     floor = (mean - OUTCLASSED * deviation)[passing].max(initial=-np.inf)
     rivals = [history.params(i) for i in ids.tolist()]

@@ -13,7 +13,7 @@ from tuners.advice.checks import check
 from tuners.advice.exposure import TICK
 from tuners.advice.finding import Finding
 from tuners.advice.prediction import Prediction, predict
-from tuners.advice.progress import Proof, progress
+from tuners.advice.progress import Proof, measured, progress
 from tuners.core.history import History
 from tuners.models.habits import WEEK
 from tuners.models.kind import Kind, kind
@@ -31,13 +31,25 @@ FEWEST_ROUNDS = 4
 
 @dataclass(frozen=True, repr=False)
 class Recommendation(Prediction):
-    """A `Prediction` for the best parameters, and what to do with them."""
+    """A `Prediction` for the best parameters, and what to do with them.
+
+    Attributes:
+        verdict: "ship", "confirm", "continue" or "keep control". Without a control it is always
+            "continue".
+        reason: Why, in plain words.
+        trial: The latest trial that served these very parameters, if any has.
+        measured: By metric, the plain mean of their own readings, with no model: a lift in percent
+            where there is one, and else in the metric's own units.
+        findings: What the checks found, the most urgent first.
+        proof: How far the candidate has come, while it is being proved and once it is.
+    """
 
     verdict: Verdict
-    reason: str  # in plain words
-    trial: int | None  # the latest trial that served these very parameters
-    findings: list[Finding]  # what the checks found, the most urgent first
-    proof: Proof | None  # of a candidate that is being proved, or has been
+    reason: str
+    trial: int | None
+    measured: dict[str, float]
+    findings: list[Finding]
+    proof: Proof | None
 
 
 class _Ruling(NamedTuple):
@@ -56,14 +68,18 @@ def recommend(history: History) -> Recommendation:
         ruling = _beside_control(history, findings)
     else:
         ruling = _in_a_search(history)
-    key = history.space.key(ruling.params)
-    trial = next((i for i in served(history) if history.space.key(history.params(i)) == key), None)
+    key, alike = (
+        history.space.key,
+        (i for i in served(history) if history.params(i) == ruling.params),
+    )
+    trial = next((i for i in alike if key(history.params(i)) == key(ruling.params)), None)
     prediction = predict(history, ruling.params)
     return Recommendation(
         **vars(prediction),
         verdict=ruling.verdict,
         reason=ruling.reason,
         trial=trial,
+        measured=measured(history, ruling.params),
         findings=findings,
         proof=ruling.proof,
     )
@@ -87,7 +103,12 @@ def _in_a_search(history: History) -> _Ruling:
     if (row := best_row(history)) is not None:
         luckiest = history.observations[row].trial
         if history.params(luckiest) != params:
-            reason += f" Trial {luckiest} read better, but the other results put that down to luck."
+            safe = (
+                Posterior.of(history).safety(history.points([luckiest]))
+                >= history.definition.safety
+            )
+            why = "the other results put that down to luck" if safe else "may not hold a guardrail"
+            reason += f" Trial {luckiest} read better, but {why}."
     return _Ruling(params, "continue", _guardrail_doubt(history, params) or reason)
 
 

@@ -46,7 +46,7 @@ def metric_listing(prediction: "Prediction", goals: Goals | None = None) -> List
     for rail, holds in prediction.guardrails.items():
         likely = "" if holds is None else f" ({chance(holds)} likely)"
         roles.setdefault(Guardrail.parse(rail).metric, []).append(rail + likely)
-    own = proof.measured if (proof := getattr(prediction, "proof", None)) else {}
+    own = getattr(prediction, "measured", {})
     rows = []
     for metric in dict.fromkeys([*overall_metrics(prediction, goals), *roles]):
         percent = metric in prediction.lifts
@@ -103,7 +103,7 @@ def proof_line(best: "Recommendation") -> str:
         " Each lift is the model's lasting effect, which draws on every bucket. Beside it is the "
         "plain mean that these values measured, luck and novelty included."
     )
-    return stage + whose * bool(proof.measured)
+    return stage + whose * bool(proof.days)
 
 
 def finding_lines(findings: Sequence["Finding"], most: int) -> list[str]:

@@ -43,7 +43,7 @@ class Posterior:
         self.history, self.goals, self.kind = history, history.goals, kind(history)
         self._regressions: dict[str, Regression | None] = {}
         self._segments: dict[str, Segments | None] = {}
-        self._bounds: dict[Guardrail, float] = {}
+        self._thresholds: dict[Guardrail, float] = {}
 
     @classmethod
     def of(cls, history: History) -> Self:
@@ -132,7 +132,7 @@ class Posterior:
         if segments := self.segments(rail.metric):
             margin = segments.margins(rail, points).min(axis=0)
         elif model:
-            margin = model.margin(points, self.bound(rail), rail.sign)
+            margin = model.margin(points, self._threshold(rail), rail.sign)
         if model and has_listed_arms(self.history):  # no arm passes on its neighbours' readings
             read = self.history.table().points[~np.isnan(self.column(rail.metric).means)]
             margin = np.where(find(points, read) < 0, np.minimum(margin, 0), margin)
@@ -154,23 +154,27 @@ class Posterior:
                 merit = merit - SHORTFALL_PRICE * segments.shortfall(rail, points, needed)
             elif model := self.regression(rail.metric):
                 merit = merit - SHORTFALL_PRICE * model.shortfall(
-                    points, self.bound(rail), rail.sign, needed
+                    points, self._threshold(rail), rail.sign, needed
                 )
         return merit
 
     @numerics()
     def bound(self, rail: Guardrail) -> float:
         """What the guardrail's metric must reach on an average day, in its own units."""
-        if rail not in self._bounds:
-            model, table = self.regression(rail.metric), self.history.table()
-            assert model
-            level, column = model.level, table.column(rail.metric)
-            if level:
-                column, bound = at_level(table, rail.metric)[1], level.bound(rail)
-            else:
-                bound = rail.bound - rail.sign * min(0, (rail.sign * model.day_levels()).min())
-            self._bounds[rail] = eased_bound(table, column, bound, rail.sign)
-        return self._bounds[rail]
+        model = self.regression(rail.metric)
+        assert model
+        if model.level:
+            return model.level.bound(rail)
+        return float(rail.bound - rail.sign * min(0, (rail.sign * model.day_levels()).min()))
+
+    @numerics()
+    def _threshold(self, rail: Guardrail) -> float:
+        """`bound`, as the model is asked about it."""
+        if rail not in self._thresholds:
+            table, column = self.history.table(), self.column(rail.metric)
+            column = at_level(table, rail.metric)[1] if self.history.space.control else column
+            self._thresholds[rail] = eased_bound(table, column, self.bound(rail), rail.sign)
+        return self._thresholds[rail]
 
     def is_control(self, points: Array) -> Mask:
         return find(points, self._anchor.points[-1:]) >= 0
@@ -192,7 +196,7 @@ class Posterior:
             if segments := self.segments(rail.metric):
                 constraints += segments.constraints(rail)
             elif model := self.regression(rail.metric):
-                constraints.append(model.constraint(self.bound(rail), rail.sign))
+                constraints.append(model.constraint(self._threshold(rail), rail.sign))
         return Problem(self.goal_regression.gp, [*constraints, *filter(None, [self.success])])
 
     @cached_property

@@ -1,6 +1,6 @@
 """A metric's response as a Gaussian process, on which no reading is lost."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -40,6 +40,7 @@ class Regression(Response):
     fitted: RobustFit
     evidence: Evidence
     anchor: Data  # each control's exact zero, the present one last; no rows without a control
+    _recent: dict[bytes, tuple[Array, Array]] = field(default_factory=dict)
 
     @classmethod
     @numerics()
@@ -58,8 +59,16 @@ class Regression(Response):
     def level(self) -> Level | None:
         return self.evidence.level
 
-    @numerics()
     def moments(self, points: Array) -> tuple[Array, Array]:
+        # One piece of advice asks several things of the same points, which may be thousands.
+        if (key := points.tobytes()) not in self._recent:
+            if len(self._recent) > 8:
+                del self._recent[min(self._recent, key=len)]
+            self._recent[key] = self._moments(points)
+        return self._recent[key]
+
+    @numerics()
+    def _moments(self, points: Array) -> tuple[Array, Array]:
         batches = np.array_split(points, len(points) // BATCH + 1)
         mean, deviation = np.hstack([self.gp.predict(batch) for batch in batches])
         variance = deviation**2
