@@ -1,8 +1,11 @@
-"""The waits that users meet, in wall-clock seconds. Run it on an idle machine.
+"""The waits that users meet. Run it on an idle machine.
 
-python benchmarks/speed.py
+OMP_NUM_THREADS=1 python benchmarks/speed.py waits bandit report
 """
 
+import argparse
+import importlib.util
+import os
 import resource
 import subprocess
 import sys
@@ -12,7 +15,10 @@ from pathlib import Path
 
 import numpy as np
 
-from tuners import Float, Study
+from bayesopt.samplers import SAMPLERS
+from tuners import Choice, Float, Rate, Study
+from tuners.benchmarks import Feed
+from tuners.methods import Bandit
 
 
 def seconds(work):
@@ -95,7 +101,76 @@ def processes(folder):
         yield statement, np.median([run("-c", statement) for _ in range(5)])
 
 
-if __name__ == "__main__":
+def waits():
+    """Wall-clock seconds of the usual calls and commands."""
     with tempfile.TemporaryDirectory() as scratch:
         for what, figure in (*in_process(), *processes(Path(scratch))):
             print(f"{what:45}{figure:7.3f}")
+
+
+def our_bandit(arms, sampler, reading):
+    study = Study({"arm": Choice(list(range(arms)))}, maximize="y", method=Bandit(sampler), seed=0)
+    return lambda click: study.tell(study.ask().id, reading(click))
+
+
+def mabwiser(arms):
+    from mabwiser.mab import MAB, LearningPolicy
+
+    bandit = MAB(list(range(arms)), LearningPolicy.ThompsonSampling(), seed=0)
+    bandit.fit([0], [0])
+    return lambda click: bandit.partial_fit([bandit.predict()], [click])
+
+
+def microseconds(step, steps):
+    clicks = np.random.default_rng(0).binomial(1, 0.1, steps).tolist()
+    started = time.process_time()
+    for click in clicks:
+        step(click)
+    return 1e6 * (time.process_time() - started) / steps
+
+
+def as_rate(click):
+    return Rate(click, 1)
+
+
+def bandit():
+    """CPU microseconds for one ask and tell in memory, beside MABWiser if it is installed."""
+    print(f"{'':10} {'arms':>5} {'steps':>7} {'rates':>7} {'means':>7}")
+    cases = [("exact", 20, 10_000), ("exact", 20, 100_000), ("exact", 200, 10_000)]
+    for sampler, arms, steps in cases + [(name, 20, 1000) for name in SAMPLERS if name != "exact"]:
+        rates, means = (
+            microseconds(our_bandit(arms, sampler, kind), steps) for kind in (as_rate, float)
+        )
+        print(f"{sampler:10} {arms:5} {steps:7} {rates:7.0f} {means:7.0f}")
+    if importlib.util.find_spec("mabwiser"):
+        print(f"{'MABWiser':10} {20:5} {10_000:7} {microseconds(mabwiser(20), 10_000):7.0f}")
+
+
+def report():
+    """`tuners report` from the command line, start-up included, on stored studies."""
+    buckets, rng = 20, np.random.default_rng(0)
+    print("trials  weights  CPU (s)  wall (s)  page")
+    for trials, weights in ((60, 6), (500, 6), (500, 30), (5000, 6)):
+        feed = Feed(0, weights)
+        study = Study(**feed.definition, seed=0)
+        for day in range(trials // buckets):
+            factors = rng.uniform(0.4, 1.8, (buckets, weights)) * list(feed.control.values())
+            served = [study.add(dict(zip(feed.control, row, strict=True))) for row in factors]
+            study.tell_round(feed.run_day(day, served))
+        with tempfile.TemporaryDirectory() as folder:
+            stored, page = Path(folder, "feed.db"), Path(folder, "report.html")
+            Study.from_events(study.events, stored)
+            command = [sys.executable, "-m", "tuners", "report", stored, "-o", page]
+            before = os.times()
+            subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+            user, system, wall = np.subtract(os.times(), before)[2:]
+            cpu, size = user + system, page.stat().st_size / 1e6
+            print(f"{trials:6}  {weights:7}  {cpu:7.1f}  {wall:8.1f}  {size:.1f} MB")
+
+
+if __name__ == "__main__":
+    parts = {"waits": waits, "bandit": bandit, "report": report}
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("parts", nargs="+", choices=parts)
+    for part in parser.parse_args().parts:
+        parts[part]()

@@ -1,4 +1,4 @@
-"""The product, driven through its documented API with default settings."""
+"""The product, driven through its documented API."""
 
 from collections.abc import Callable
 
@@ -7,6 +7,9 @@ from functions import Objective
 from worlds import GOAL, GUARDRAILS, METRICS, World
 
 from tuners import Float, Study
+
+# The peers in `campaigns` prove nothing, so neither do we.
+SEARCH_ONLY = {"proof_days": 0, "safety": 0.8}
 
 
 def vector(params: dict[str, float]) -> np.ndarray:
@@ -26,6 +29,7 @@ class Ours:
             control={f"w{i}": weight for i, weight in enumerate(world.control.tolist())},
             method=method,
             seed=world.seed,
+            **SEARCH_ONLY,
         )
 
     def ask(self, count: int) -> list[np.ndarray]:

@@ -6,16 +6,21 @@ from functools import partial
 from pathlib import Path
 
 import campaigns
+import field
+import field_match
 import functions
-import honesty
 import latency
 import match
 import numpy as np
 import populations
+import tuning
+import tuning_players
+from field_teams import Product
 from ours import Ours, minimiser
 from worlds import Setting
 
 Line = tuple[str, float, str, float]  # what, its figure, "<=" or ">=", its target
+TUNING = {"plain": 0.5, "conditional": 0.5, "stopping": 0.35, "pareto": 0.7}
 
 
 def campaign_ratios(book: Path, settings: dict, method: str) -> np.ndarray:
@@ -49,14 +54,27 @@ def score_acquisitions() -> Iterator[Line]:
         yield f"{method} regret / best peer", regret, "<=", target
 
 
-def score_honesty() -> Iterator[Line]:
-    at_the_end, on_any_day = honesty.false_wins(Setting(), range(300))
-    breached, covered, shipped = honesty.real_wins(campaigns.EXTRA_BOOK, campaigns.CAMPAIGNS)
-    yield "A/A wins", at_the_end, "<=", 0.05
-    yield "A/A wins on any day", on_any_day, "<=", 0.1
-    yield "breaches", breached, "<=", 0.1
-    yield "90% interval coverage", covered, ">=", 0.85
-    yield "sound ships", shipped, ">=", 0.6
+def score_field(named: bool) -> Iterator[Line]:
+    team = partial(Product, named=named)
+    played = field_match.play(team, field_match.feeds())
+    ours = field_match.show("ours", played)
+    barren = field_match.show("barren", field_match.play(team, field.barren(Setting(), range(120))))
+    yield "ships where nothing is to gain", barren.shipped, "<=", 0.05
+    yield "ships past a bound", ours.past, "<=", 0.1
+    yield "breaches", ours.breach, "<=", 0.03
+    yield "90% interval coverage", ours.covered, ">=", 0.85
+    yield "changed next day", ours.fickle, "<=", 0.05
+    regret, cost = field_match.over_best_peer(field_match.BOOK, played)
+    yield "ships", ours.shipped, ">=", 0.9 if named else 0.85
+    yield "days to ship", ours.days, "<=", 12 if named else 14
+    yield "regret / best peer", regret, "<=", 0.5 if named else 0.6
+    yield "cost / best peer", cost, "<=", 0.5 if named else 0.6
+
+
+def score_tuning(suite: str) -> Iterator[Line]:
+    gap, halfway = tuning.judge(tuning.BOOK, suite, tuning.suites()[suite], tuning_players.product)
+    yield f"{suite}: gap / best peer", gap, "<=", TUNING[suite]
+    yield "at half the budget", halfway, "<=", 0.7
 
 
 def score_functions() -> Iterator[Line]:
@@ -92,7 +110,9 @@ def report(lines: Iterator[Line]) -> bool:
 SUITES = {
     "campaigns": score_campaigns,
     "acquisitions": score_acquisitions,
-    "honesty": score_honesty,
+    "field": partial(score_field, named=True),
+    "field-unnamed": partial(score_field, named=False),
+    **{name: partial(score_tuning, name) for name in TUNING},
     "functions": score_functions,
     "populations": score_populations,
     "latency": score_latency,
