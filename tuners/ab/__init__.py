@@ -14,7 +14,11 @@ __all__ = ["Finding", "Told", "findings", "tell_table"]
 
 
 def findings(study: "Study") -> list[Finding]:
-    """What is wrong with the rounds told so far, the most urgent first."""
+    """What is wrong with the rounds told so far, the most urgent first.
+
+    Args:
+        study: The study.
+    """
     return check(study.history)
 
 

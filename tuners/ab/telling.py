@@ -37,7 +37,13 @@ _RETRACTED = "It was retracted. To tell it again, pass --replace (replace=True).
 
 @dataclass(frozen=True)
 class Told:
-    """`rounds` were recorded, and the study had those in `known`. `findings` name the rest."""
+    """What came of telling a table.
+
+    Attributes:
+        rounds: The rounds that were recorded.
+        known: The rounds that the study had already.
+        findings: What was left out, and whatever else needs a look.
+    """
 
     rounds: list[Period]
     known: list[Period]

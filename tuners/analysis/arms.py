@@ -22,18 +22,34 @@ BREAKS = 0.5  # below this safety, a guardrail probably breaks
 
 @dataclass
 class Arm:
+    """One distinct set of parameters, and what is known of it.
+
+    Attributes:
+        params: The parameters.
+        trials: The trials that served them. The control has none.
+        readings: How many readings it has.
+        measured: The mean of the goal's readings.
+        estimates: The model's estimate of each goal and guarded metric, by name.
+        safety: The chance that the likeliest guardrail to break holds.
+        merit: What arms are ranked by, on a scale of the model's own.
+    """
+
     params: Params
-    trials: list[Trial] = field(default_factory=list)  # none for the control
+    trials: list[Trial] = field(default_factory=list)
     readings: int = 0
-    measured: float = math.nan  # the mean of the goal's readings
-    estimates: dict[str, Interval] = field(default_factory=dict)  # by `Measure.name`
-    safety: float = 1.0  # the chance that the likeliest guardrail to break holds
-    merit: float = 0.0  # by which arms are ranked, on a scale of the model's own
+    measured: float = math.nan
+    estimates: dict[str, Interval] = field(default_factory=dict)
+    safety: float = 1.0
+    merit: float = 0.0
 
 
 @numerics()
 def arms(study: Study) -> list[Arm]:
-    """Best first: those likely to hold the guardrails, the others, then those with no result."""
+    """Every arm, best first: those likely to hold the guardrails, the others, then the unread.
+
+    Args:
+        study: The study.
+    """
     history = study.history
     space, table = history.space, history.table()
     control = Arm(space.control or {})

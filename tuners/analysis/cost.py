@@ -16,16 +16,25 @@ from tuners.study import Study
 
 @dataclass(frozen=True)
 class Cost:
-    """Differences from control, so a loss is negative. Without told errors, the ends are NaN."""
+    """Differences from control, so a loss is negative. Without told errors, the ends are NaN.
+
+    Attributes:
+        measure: The metric, and whether it is shown in percent.
+        rounds: The average bucket, in each round that read the control.
+        overall: The average bucket over all those rounds.
+        buckets: How many readings lie behind it, besides the control's.
+        users: The users of those readings in all, if they were told.
+    """
 
     measure: Measure
-    rounds: list[tuple[str, Interval]]  # the average bucket, in each round that read the control
+    rounds: list[tuple[str, Interval]]
     overall: Interval
-    buckets: int  # readings behind it, the control's aside
-    users: float | None  # summed over those, if all were told
+    buckets: int
+    users: float | None
 
     @property
     def worst_round(self) -> tuple[str, Interval]:
+        """The round in which the average bucket did worst."""
         return min(self.rounds, key=lambda each: self.measure.sign * each[1].mean)
 
 
@@ -36,6 +45,10 @@ def traffic_cost(study: Study, metric: str | None = None) -> Cost:
         cost = sum(w y) - y_control,      variance = sum(w^2 error^2) + error_control^2
 
     since every bucket is compared with the same control. Rounds add as independent.
+
+    Args:
+        study: The study.
+        metric: Any metric with readings. By default it is the goal.
     """
     history = study.history
     measure, table = Measure.of(history, metric), history.table()

@@ -24,24 +24,46 @@ CLEAR = 3.0  # standard deviations; more than usual, as the two ends are picked 
 
 @dataclass(frozen=True)
 class Effect:
-    """One value is moved, and the others are held."""
+    """What happens as one value is moved and the others are held.
+
+    Attributes:
+        parameter: The parameter that is moved.
+        name: The parameter's name, or `parameter.share` in a Simplex.
+        values: The values that it takes.
+        interval: The rows are the mean, low and high, with a column for each value.
+        breaks: Where a guardrail probably breaks.
+        clear: Whether the best value is clearly better than the worst.
+    """
 
     parameter: str
-    name: str  # the parameter's, or `parameter.share` in a Simplex
+    name: str
     values: list[Any]
-    interval: Array  # rows mean, low, high; a column for each value
-    breaks: Mask  # where a guardrail probably does
-    clear: bool  # whether the best value is clearly better than the worst
+    interval: Array
+    breaks: Mask
+    clear: bool
 
 
 class Importance(NamedTuple):
-    share: float  # of all the parameters' total effects
-    clear: bool  # whether any of its effects is
+    """How much one parameter matters.
+
+    Attributes:
+        share: Its share of all the parameters' total effects.
+        clear: Whether its best value is clearly better than its worst.
+    """
+
+    share: float
+    clear: bool
 
 
 @numerics()
 def effects(study: Study, metric: str | None = None, *, at: Params | None = None) -> list[Effect]:
-    """On the goal or a metric, with the other parameters held `at` the recommended ones."""
+    """The effect of each parameter, with the others held.
+
+    Args:
+        study: The study.
+        metric: Any metric with readings. By default it is the goal.
+        at: Where the others are held. By default they are as recommended.
+    """
     history = study.history
     if at is not None:
         return _effects(history, metric, history.space.check(at, "at"))
@@ -99,6 +121,10 @@ def importance(study: Study, metric: str | None = None) -> dict[str, Importance]
         E[(f(x) - f(x with parameter i drawn afresh))^2] / 2,
 
     for x uniform in the box that was tried. It counts a parameter's interactions as well.
+
+    Args:
+        study: The study.
+        metric: Any metric with readings. By default it is the goal.
     """
     history = study.history
     gp, rng = Measure.of(history, metric).regression.gp, np.random.default_rng(0)

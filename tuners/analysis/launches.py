@@ -40,7 +40,11 @@ class LaunchEffect:
 
 @numerics()
 def launches(study: Study) -> list[LaunchEffect]:
-    """Every promotion, oldest first. The figures are measured, in percent, with no model."""
+    """Every promotion, oldest first. The figures are measured, in percent, with no model.
+
+    Args:
+        study: The study.
+    """
     history, found = study.history, []
     table = history.table()
     controls = np.array([history.control_in(index) for index in table.rounds.tolist()])

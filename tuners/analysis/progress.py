@@ -17,17 +17,32 @@ from tuners.study import Study
 
 @dataclass(frozen=True)
 class Progress:
-    """A step is a round, counted from 0; or a trial's id, in a study with no rounds."""
+    """The readings in order, and the best so far.
+
+    A step is a round, counted from 0. In a study with no rounds it is a trial's id.
+
+    Attributes:
+        goal: The metric, and whether it is shown in percent.
+        rounds: The name of each step, if they are rounds.
+        steps: The step of each reading of a trial, so neither the control's nor the holdback's.
+        readings: Those readings.
+        holds: Whether each one's guardrails probably hold.
+        best_steps: The steps for which `best` has a column.
+        best: The mean, low and high of today's estimate for the best arm up to each of those.
+        failures: The steps of the failed trials. It is empty with rounds, as a failure belongs to
+            none.
+        stops: The ids of the trials that were stopped early.
+    """
 
     goal: Measure
-    rounds: list[str]  # the name of each step, if they are rounds
-    steps: Indices  # of each reading of a trial, so neither the control's nor the holdback's
+    rounds: list[str]
+    steps: Indices
     readings: Array
-    holds: Mask  # whether its guardrails probably hold
+    holds: Mask
     best_steps: Indices
-    best: Array  # rows mean, low, high: today's estimate for the best arm up to each of those
-    failures: Indices  # their steps; empty with rounds, since a failure belongs to none
-    stops: Indices  # the ids of the trials that were stopped early
+    best: Array
+    failures: Indices
+    stops: Indices
 
     def improvements(self) -> list[tuple[int, Array]]:
         """The steps that brought a new best, each with its mean, low and high."""
@@ -37,7 +52,12 @@ class Progress:
 
 @numerics()
 def progress(study: Study, metric: str | None = None) -> Progress:
-    """Of the goal, or of a metric."""
+    """How the search has gone, reading by reading.
+
+    Args:
+        study: The study.
+        metric: Any metric with readings. By default it is the goal.
+    """
     history = study.history
     goal, table = Measure.of(history, metric), history.table()
     readings = present_readings(goal)

@@ -40,7 +40,11 @@ class Service:
 
 
 def service(study: Study) -> Service:
-    """Which trial each bucket served, round by round, and whether that was for a proof."""
+    """Which trial each bucket served, round by round, and whether that was for a proof.
+
+    Args:
+        study: The study.
+    """
     history = study.history
     table, rounds = history.table(), rounds_in_order(history)
     if not (history.space.control and rounds):

@@ -34,7 +34,13 @@ class Surface:
 
 @numerics()
 def surface(study: Study, names: Sequence[str] | None = None, metric: str | None = None) -> Surface:
-    """By default, over the most important two numbers that some trial had together."""
+    """The model's mean over two parameters.
+
+    Args:
+        study: The study.
+        names: By default, the most important two numbers that some trial had together.
+        metric: Any metric with readings. By default it is the goal.
+    """
     history, space = study.history, study.history.space
     base = held_values(study)
     values = {

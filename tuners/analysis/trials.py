@@ -12,7 +12,12 @@ from tuners.study import Study
 
 
 class Measured(NamedTuple):
-    """A trial, and the mean of its readings of one metric: NaN if it has none."""
+    """What one trial measured.
+
+    Attributes:
+        trial: The trial.
+        value: The mean of its readings of the metric, or NaN if it has none.
+    """
 
     trial: Trial
     value: float
@@ -34,7 +39,12 @@ def present_readings(measure: Measure) -> Array:
 
 
 def measured(study: Study, metric: str | None = None) -> list[Measured]:
-    """Every trial that is done, stopped or failed. With a control, the values are lifts."""
+    """Every trial that is done, stopped or failed. With a control, the values are lifts.
+
+    Args:
+        study: The study.
+        metric: Any metric with readings. By default it is the goal.
+    """
     history = study.history
     table = history.table()
     values = present_readings(Measure.of(history, metric))

@@ -16,11 +16,21 @@ FEWEST = 5
 
 @dataclass(frozen=True)
 class LeaveOneOut:
+    """Each reading beside its prediction from all the others.
+
+    Attributes:
+        measure: The metric, and whether it is shown in percent.
+        observed: The readings.
+        predicted: The mean, low and high of a 90% interval for each, its noise included.
+        inside: Whether each reading lies in its interval.
+        explained: The share of the readings' variance, on the model's scale. It may be below 0.
+    """
+
     measure: Measure
     observed: Array
-    predicted: Array  # rows mean, low, high: a 90% interval for the reading, its noise included
+    predicted: Array
     inside: Mask
-    explained: float  # the share of the readings' variance, on the model's scale; it may be < 0
+    explained: float
 
     @property
     def coverage(self) -> float:
@@ -35,7 +45,12 @@ class LeaveOneOut:
 
 @numerics()
 def leave_one_out(study: Study, metric: str | None = None) -> LeaveOneOut:
-    """Each reading predicted from all the others, with the hyperparameters as fitted to all."""
+    """Each reading predicted from all the others, with the hyperparameters as fitted to all.
+
+    Args:
+        study: The study.
+        metric: Any metric with readings. By default it is the goal.
+    """
     measure = Measure.of(study.history, metric)
     gp, warp = measure.regression.gp, measure.regression.warp
     rows = gp.data.variances > 0  # the control's exact zero is no reading

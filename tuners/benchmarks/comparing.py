@@ -42,15 +42,31 @@ class Median(NamedTuple):
 
 
 class Summary(NamedTuple):
+    """How one method did on one problem, as medians over the seeds with their 90% intervals.
+
+    Attributes:
+        problem: The problem's name.
+        method: The method's label.
+        final: The regret at the end.
+        cumulative: The regrets of all the trials, added up.
+        seconds: The processor time in ask and tell.
+    """
+
     problem: str
     method: str
-    final: Median  # regret
+    final: Median
     cumulative: Median
     seconds: Median
 
 
 @dataclass(frozen=True)
 class Comparison:
+    """The outcome of `compare`.
+
+    Attributes:
+        runs: One for each problem, method and seed.
+    """
+
     runs: list[Run]
 
     @property
@@ -85,6 +101,7 @@ class Comparison:
         ]
 
     def to_frame(self) -> "pd.DataFrame":
+        """A DataFrame with a row for each run."""
         import pandas as pd
 
         return pd.DataFrame(self.records())
@@ -102,9 +119,15 @@ def compare(
 ) -> Comparison:
     """Run each method on each problem with each seed.
 
-    `methods` holds what `Study(method=)` takes, or classes of Optuna samplers, or maps labels to
-    those. A problem is "feed", a `Function` or its name. `batch` trials are asked at once: by
-    default one, and eight a day on the feed. With `shift`, each seed moves a function's optimum.
+    Args:
+        methods: What `Study(method=)` takes, or classes of Optuna samplers, or a dict of those by
+            label.
+        problems: Each is "feed", a `Function` or its name.
+        seeds: The seeds, or how many of them.
+        trials: The length of each run.
+        batch: How many trials are asked at once: by default one, and eight a day on the feed.
+        shift: Whether each seed moves a function's optimum.
+        workers: How many processes share the runs. By default there is one for each core.
     """
     entrants, arenas = _entrants(methods), _arenas(problems)
     if None in arenas and any(isinstance(each, Rival) for each in entrants.values()):

@@ -23,11 +23,17 @@ FLOOR = -0.5  # the least lift of likes and of shares, in percent
 
 
 class Feed:
-    """Each request's candidates are ranked by p_click * prod(p_task ^ weight), and the top few
-    are shown. The predictions are imperfect, and what users then do follows the true rates.
+    """A simulated ranker, whose true metrics are known for any weights.
 
-    `noise` is a bucket's standard error on watch time, and `drift` the daily swing that all
-    buckets share, both in percent.
+    Each request's candidates are ranked by `p_click * prod(p_task ^ weight)`, and the top few are
+    shown. The predictions are imperfect, and what users then do follows the true rates. The feed's
+    `space`, `control`, `goal` and `guardrails` define a study of it.
+
+    Args:
+        seed: Decides the feed and its noise.
+        weights: How many weights there are, from 3 to 100.
+        noise: A bucket's standard error on watch time, in percent.
+        drift: The daily swing that all buckets share, in percent.
     """
 
     goal = "watch_time"
@@ -62,12 +68,21 @@ class Feed:
         return {"space": self.space, "control": self.control, **goals}
 
     def lifts(self, params: Params) -> dict[str, float]:
-        """The true lift of each metric over control, in percent."""
+        """The true lift of each metric over control, in percent.
+
+        Args:
+            params: The weights.
+        """
         lifts = self._lifts(params[name] for name in self.space)
         return dict(zip(METRICS, lifts.tolist(), strict=True))
 
     def platform(self, habits: Habits | None = None, hours: int = 24) -> Platform:
-        """An A/B platform over this feed, with fixed buckets and by default a real one's habits."""
+        """An A/B platform over this feed, with fixed buckets and by default a real one's habits.
+
+        Args:
+            habits: How the platform misleads.
+            hours: The length of a round.
+        """
 
         def lifts(params: Params) -> list[float]:
             return [*self.lifts(params).values()]
@@ -78,7 +93,12 @@ class Feed:
         )
 
     def run_day(self, day: int, trials: Iterable[Trial]) -> dict[Any, dict[str, Any]]:
-        """Means and standard errors for `Study.tell_round`, with users dealt afresh every day."""
+        """Means and standard errors for `Study.tell_round`, with users dealt afresh every day.
+
+        Args:
+            day: Its number, which decides the noise.
+            trials: Those to serve beside the control.
+        """
         rng = np.random.default_rng([self.seed, day, 1])
         level = np.array([*METRICS.values()]) * (1 + self.drift / 100 * rng.normal(size=3))
         buckets: Mapping[Any, Params] = {"control": self.control} | {t.id: t.params for t in trials}
@@ -104,7 +124,11 @@ class Feed:
 
     def regret(self, params: Params) -> float:
         """The share of the best lift that is missed, plus a quarter for each standard error by
-        which a guardrail is broken. Staying on control scores 1."""
+        which a guardrail is broken. Staying on control scores 1.
+
+        Args:
+            params: The weights.
+        """
         goal, *guarded = self.lifts(params).values()
         breach = np.maximum(0, FLOOR - np.array(guarded)) / np.maximum(self.errors[1:], 0.1)
         return float(max(0, 1 - goal / self.optimum) + breach.sum() / 4)

@@ -32,10 +32,16 @@ MOST_DIMS = 1000
 
 @dataclass(frozen=True)
 class Function:
-    """Minimise `formula` within `bounds`, where `margin`, if there is one, is at least 0.
+    """A test function to minimise.
 
-    If `argmin` is not known, the function is never shifted, and `compare` measures regret from the
-    least value that any of its runs found.
+    Args:
+        name: What tables and pictures call it.
+        formula: From a NumPy array to the value.
+        bounds: The low and the high end of each coordinate.
+        argmin: The best point. If it is not known, the function is never shifted, and `compare`
+            measures regret from the least value that any of its runs found.
+        margin: From the same array to a number that must be at least 0.
+        noise: The standard error of a reading.
     """
 
     name: str
@@ -43,7 +49,7 @@ class Function:
     bounds: Sequence[tuple[float, float]]
     argmin: Sequence[float] | None = None
     margin: Formula | None = None
-    noise: float = 0.0  # the standard error of a reading
+    noise: float = 0.0
 
     def __post_init__(self) -> None:
         if self.argmin is not None and len(self.bounds) != len(self.argmin):
@@ -51,6 +57,7 @@ class Function:
 
     @property
     def space(self) -> dict[str, Float]:
+        """A `Float` for each coordinate."""
         return {f"x{index}": Float(*ends) for index, ends in enumerate(self.bounds, 1)}
 
     @property
@@ -65,7 +72,12 @@ class Function:
         return 0.0 if self.argmin is None else float(self.formula(np.array(self.argmin)))
 
     def measure(self, params: Params, rng: Generator | None = None) -> dict[str, Any]:
-        """A result to tell. Pass `rng` to make a noisy one repeatable."""
+        """A result to tell.
+
+        Args:
+            params: A trial's parameters.
+            rng: Makes a noisy result repeatable.
+        """
         point = self._point(params)
         value = float(self.formula(point))
         readings: dict[str, Any] = {"value": value}
@@ -77,6 +89,9 @@ class Function:
         """The true gap to the minimum. Breaking the constraint costs the box's largest gap.
 
         A point that beats `argmin` is an error, since every regret would then be wrong.
+
+        Args:
+            params: A trial's parameters.
         """
         point = self._point(params)
         if self.margin and self.margin(point) < 0:
@@ -93,7 +108,11 @@ class Function:
         return max(0.0, gap)
 
     def noisy(self, error: float | None = None) -> Self:
-        """With this standard error on each reading; by default a tenth of the median gap."""
+        """The same function, with noise on each reading.
+
+        Args:
+            error: The standard error. By default it is a tenth of the box's median gap.
+        """
         if error is None:
             floor = self._gaps.min() if self.argmin is None else 0.0
             error = NOISE * float(np.median(self._gaps) - floor)
@@ -103,6 +122,9 @@ class Function:
         """Moved at random within its box, so that no method gains by favouring the centre.
 
         What slides in from outside is the box's mirror image, so the minimum keeps its value.
+
+        Args:
+            seed: Decides the move.
         """
         if self.argmin is None:
             return self
@@ -147,7 +169,11 @@ FUNCTIONS = {each.name: each for each in (*_FIXED, *_SCALABLE)}
 
 
 def function(name: str) -> Function:
-    """By a name in `FUNCTIONS`, then any number of dimensions and noise: "ackley-10-noisy"."""
+    """A built-in test function.
+
+    Args:
+        name: One in `FUNCTIONS`, then optionally its dimensions and noise: "ackley-10-noisy".
+    """
     parts = re.fullmatch(r"(\w+)(?:-([0-9]{1,9}))?(-noisy)?", str(name).strip().lower())
     if not parts or parts[1] not in FUNCTIONS:
         raise unknown("function", name, FUNCTIONS)

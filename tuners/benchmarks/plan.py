@@ -27,14 +27,23 @@ MOST_CAMPAIGNS = 10_000
 
 @dataclass(frozen=True)
 class Setting:
-    """What is known before a campaign starts."""
+    """What is known before a campaign starts.
+
+    Args:
+        weights: How many weights are tuned.
+        users: Users a day, in the whole experiment.
+        noise: The metric's standard deviation over its mean, for one user on one day.
+        guardrails: How many other metrics must hold.
+        tolerance: The percent that each of those may fall.
+        control_share: The control's fraction of the users. By default it is the same as a bucket's.
+    """
 
     weights: int
-    users: float  # a day, in the whole experiment
-    noise: float  # the metric's standard deviation over its mean, for one user on one day
+    users: float
+    noise: float
     guardrails: int = 1
-    tolerance: float = 0.5  # percent that a guardrail's metric may fall
-    control_share: float | None = None  # of the users; by default, the same as a bucket's
+    tolerance: float = 0.5
+    control_share: float | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "weights", whole(self.weights, "weights", 1, 100))
@@ -46,16 +55,25 @@ class Setting:
             finite(self.control_share, "control_share (a fraction)", 0.001, 0.999)
 
     def errors(self, buckets: int) -> tuple[float, float]:
-        """One day's standard error of the control and of each bucket, in percent."""
+        """One day's standard error of the control and of each bucket, in percent.
+
+        Args:
+            buckets: How many there are besides the control.
+        """
         control = self.control_share or 1 / (buckets + 1)
         whole_error = 100 * self.noise / math.sqrt(self.users)
         return whole_error / math.sqrt(control), whole_error / math.sqrt((1 - control) / buckets)
 
     def detectable(self, days: int) -> float:
-        """The least lift, in percent, that a plain A/B test of one known candidate would detect."""
+        """The least lift, in percent, that a plain A/B test of one known candidate would detect.
+
+        Args:
+            days: The length of the test.
+        """
         return POWER_Z * 100 * self.noise * math.sqrt(4 / (self.users * days))
 
     def assumptions(self) -> list[str]:
+        """What the simulation takes for granted, in sentences."""
         guardrails = (
             f"Each guardrail's metric ({self.guardrails} here) is as noisy as the goal and may "
             f"fall {self.tolerance:g}% at most. The best weights use up all that room."
@@ -72,16 +90,27 @@ class Setting:
 
 
 class Outlook(NamedTuple):
-    """How campaigns of one size ended. Lifts are the true ones, in percent."""
+    """How campaigns of one size ended. Lifts are the true ones, in percent.
 
-    available: float  # the most that any weights could give
+    Attributes:
+        available: The most that any weights could give.
+        buckets: How many there were besides the control.
+        days: The length of the campaigns.
+        found: The median lift of the recommended weights.
+        low: A tenth of the campaigns found less than this.
+        high: A tenth found more than this.
+        shipped: The share of campaigns whose verdict was "ship" on that day.
+        breached: The share whose recommended weights truly break a guardrail.
+    """
+
+    available: float
     buckets: int
     days: int
-    found: float  # the median lift of the recommended weights
-    low: float  # a tenth of the campaigns found less
-    high: float  # and a tenth more
-    shipped: float  # the share of campaigns whose verdict was "ship" on that day
-    breached: float  # the share whose recommended weights truly break a guardrail
+    found: float
+    low: float
+    high: float
+    shipped: float
+    breached: float
 
 
 def plan(
@@ -95,8 +124,16 @@ def plan(
 ) -> list[Outlook]:
     """An outlook for each lift available, number of buckets and number of days.
 
-    Every size of campaign meets the same hills, so that sizes compare fairly. By default the
-    lifts run from hard to easy for this traffic.
+    Every size of campaign meets the same hills, so that sizes compare fairly.
+
+    Args:
+        setting: The traffic and the noise.
+        buckets: The numbers of buckets to compare, besides the control.
+        days: The lengths to compare.
+        lifts: The percents that the best weights might gain. By default they run from hard to easy
+            for this traffic.
+        runs: The simulated campaigns behind each outlook.
+        seed: Makes the simulation repeatable.
     """
     buckets, days = _counts(buckets, "buckets"), _counts(days, "days")
     runs, seed = whole(runs, "runs", 1, MOST_CAMPAIGNS), whole(seed, "seed", 0)

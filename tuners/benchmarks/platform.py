@@ -92,7 +92,12 @@ class Platform:
         return self.now.isoformat(timespec="minutes") if self.days < 1 else str(self.now.date())
 
     def play(self, study: Study, buckets: int | None = None) -> list[Trial]:
-        """Ask, serve one round, and tell whatever readings have arrived."""
+        """Ask, serve one round, and tell whatever readings have arrived.
+
+        Args:
+            study: A study with a control.
+            buckets: How many trials to ask for, if the study names no buckets.
+        """
         trials = study.ask(buckets or len(study.history.definition.buckets), label=self.label)
         others = {"control": study.history.space.control or {}}
         if holdback := study.history.definition.holdback:
@@ -101,7 +106,12 @@ class Platform:
         return trials
 
     def serve(self, trials: Sequence[Trial], others: Mapping[str, Params]) -> list[Round]:
-        """The round of these trials and of `others`, by bucket name; and any late one."""
+        """Serve one round, and return it with any late round that has now arrived.
+
+        Args:
+            trials: Those of an ask.
+            others: The parameters of the other groups, such as "control", by name.
+        """
         label, habits = self.label, self.habits
         served = {name: (name, params) for name, params in others.items()} | self._seated(trials)
         level = np.array([*self.levels.values()])

@@ -20,17 +20,34 @@ REVIEWS = 6  # recommendations asked of a noisy run; each fits a model
 
 @dataclass(frozen=True)
 class Run:
+    """One method's search of one problem.
+
+    Attributes:
+        problem: The problem's name.
+        method: The method's label.
+        seed: The run's seed.
+        trials: How many had been run at each point of `regret`.
+        regret: That of the best trial so far; under noise, of what the study would recommend.
+        cumulative: The true regrets of all the trials, added up.
+        seconds: The processor time in ask and tell.
+        least: The smallest regret of any trial.
+    """
+
     problem: str
     method: str
     seed: int
-    trials: Indices  # how many had been run at each point of `regret`
-    regret: Array  # of the best trial so far; under noise, of what the study would recommend
-    cumulative: float  # the true regrets of all the trials, added up
-    seconds: float  # of processor time in ask and tell
-    least: float = 0.0  # the smallest regret of any trial
+    trials: Indices
+    regret: Array
+    cumulative: float
+    seconds: float
+    least: float = 0.0
 
     def above(self, floor: float) -> "Run":
-        """With every regret measured from `floor`."""
+        """With every regret measured from `floor`.
+
+        Args:
+            floor: The regret that is to count as 0.
+        """
         cumulative = self.cumulative - floor * int(self.trials[-1])
         regret, least = self.regret - floor, self.least - floor
         return replace(self, regret=regret, cumulative=cumulative, least=least)

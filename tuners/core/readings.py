@@ -16,7 +16,12 @@ Z90 = 1.6448536269514722  # standard errors on each side of a 90% interval
 
 @dataclass(frozen=True, slots=True)
 class Rate:
-    """`successes` out of `trials`, such as clicks out of impressions."""
+    """A count of successes, such as clicks out of impressions.
+
+    Args:
+        successes: How many succeeded.
+        trials: How many were tried.
+    """
 
     successes: int
     trials: int
@@ -40,15 +45,18 @@ Readings: TypeAlias = dict[str, Reading]
 
 
 class Round(NamedTuple):
-    """Readings taken over the same period, by "control", bucket name or trial id, then by metric.
+    """Readings taken over the same period, for `Study.tell_rounds`.
 
-    For running totals, `through` is the label of the last period that they cover, or the number
-    of periods.
+    Attributes:
+        readings: By "control", bucket name or trial id, and then by metric.
+        label: The round's date, time or name.
+        users: The size of each bucket, for the check of the traffic split.
+        through: For running totals, the label of their last period, or the number of periods.
     """
 
     readings: Mapping[Any, Any]
     label: str | None = None
-    users: Mapping[Any, float] | None = None  # per bucket, for the check of the traffic split
+    users: Mapping[Any, float] | None = None
     through: object = None
 
 

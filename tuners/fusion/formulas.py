@@ -25,21 +25,38 @@ _TINY = 1e-300  # stands in for a factor of 0, whose logarithm would swallow the
 
 @dataclass(frozen=True)
 class Formula:
-    """Make one with `weighted_sum`, `expression` or their neighbours."""
+    """A way to fuse predictions. Make one with `weighted_sum`, `expression` or the like.
+
+    Attributes:
+        text: The formula as arithmetic.
+        columns: The predictions that it reads.
+        control: The weights in production.
+        function: From the columns and the weights to the scores.
+        pinned: The weight that is held fixed, since scaling all the weights changes no ranking.
+        exponents: The names of the weights that are exponents.
+        logarithmic: Whether `function` gives the score's logarithm, which cannot underflow.
+        ranked: Whether `function` reads each column's ranks within a group.
+    """
 
     text: str
     columns: tuple[str, ...]
-    control: dict[str, float]  # the weights in production
+    control: dict[str, float]
     function: Function
-    pinned: str | None = None  # held fixed, since scaling all the weights changes no ranking
+    pinned: str | None = None
     exponents: frozenset[str] = frozenset()
-    logarithmic: bool = False  # `function` gives the score's logarithm, which cannot underflow
-    ranked: bool = False  # `function` reads each column's ranks within a group
+    logarithmic: bool = False
+    ranked: bool = False
 
     def __call__(
         self, data: Any, params: Weights | None = None, groups: ArrayLike | None = None
     ) -> Array:
-        """The scores of a DataFrame or a dict of columns. Weights not given are production's."""
+        """The score of each row.
+
+        Args:
+            data: A DataFrame or a dict of columns.
+            params: The weights. Those not given are production's.
+            groups: Each row's user or request, for a formula that ranks within them.
+        """
         for name in self.columns:
             if name not in data:
                 raise unknown("column", name, map(str, data))
@@ -51,9 +68,11 @@ class Formula:
             return np.exp(keys) if self.logarithmic else keys
 
     def space(self, span: float = 10.0) -> dict[str, Float]:
-        """Each weight from 1/span to span times its value in production, keeping its sign.
+        """A range for each weight, around its value in production and with the same sign.
 
-        Exponents get the square root of that. A weight of 0 goes up to the median of the others.
+        Args:
+            span: A weight goes from 1/span to span times its value. Exponents get the square root
+                of that, and a weight of 0 goes up to the median of the others.
         """
         span = finite(span, "span", 1)
         usual = median([abs(value) for value in self.control.values() if value] or [1.0])
@@ -70,13 +89,23 @@ class Formula:
         return space
 
     def inputs(self, columns: Columns, groups: Groups) -> Columns:
-        """What `sort_keys` reads. It does not depend on the weights, so it is made once."""
+        """What `sort_keys` reads. It does not depend on the weights, so it is made once.
+
+        Args:
+            columns: The predictions, by name.
+            groups: The rows' users or requests.
+        """
         if self.ranked:
             return {name: ranks(columns[name], groups) for name in self.columns}
         return {name: columns[name].astype(float, copy=False) for name in self.columns}
 
     def sort_keys(self, inputs: Columns, params: Weights) -> Array:
-        """Numbers in the same order as the scores."""
+        """Numbers in the same order as the scores.
+
+        Args:
+            inputs: What `inputs` returned.
+            params: The weights.
+        """
         only_keys(mapping(params, "params", "{'w_like': 2.0}"), self.control, "weight")
         weights = self.control | {name: finite(value, name) for name, value in params.items()}
         with np.errstate(all="ignore"):
@@ -94,7 +123,11 @@ class Formula:
 
 
 def weighted_sum(weights: Weights) -> Formula:
-    """sum(w * p). `weights` are production's, by column: `{"p_click": 1, "p_like": 10}`."""
+    """The formula `sum(w * p)`.
+
+    Args:
+        weights: Those in production, by column, such as `{"p_click": 1, "p_like": 10}`.
+    """
     w, control = _named("w", weights)
     return Formula(
         " + ".join(f"{w[p]} * {p}" for p in w),
@@ -106,7 +139,12 @@ def weighted_sum(weights: Weights) -> Formula:
 
 
 def click_gated(weights: Weights, gate: str = "p_click") -> Formula:
-    """gate * (1 + sum(w * p)), for predictions that are conditional on a click."""
+    """The formula `gate * (1 + sum(w * p))`, for predictions that assume a click.
+
+    Args:
+        weights: Those in production, by column.
+        gate: The column of the predicted click.
+    """
     inner = weighted_sum(weights)
     return Formula(
         f"{gate} * (1 + {inner.text})",
@@ -117,7 +155,11 @@ def click_gated(weights: Weights, gate: str = "p_click") -> Formula:
 
 
 def power_product(weights: Weights) -> Formula:
-    """prod(p ^ w)."""
+    """The formula `prod(p ^ w)`.
+
+    Args:
+        weights: Those in production, by column.
+    """
     w, control = _named("w", weights)
     return Formula(
         " * ".join(f"{p} ^ {w[p]}" for p in w),
@@ -130,7 +172,12 @@ def power_product(weights: Weights) -> Formula:
 
 
 def shifted_product(weights: Weights, exponents: Weights | None = None) -> Formula:
-    """prod((1 + w * p) ^ a), with no factor below 0. `exponents` by column default to 1."""
+    """The formula `prod((1 + w * p) ^ a)`, with no factor below 0.
+
+    Args:
+        weights: Those in production, by column.
+        exponents: Each `a` in production, by column. The default is 1.
+    """
     w, control = _named("w", weights)
     only_keys(exponents or {}, w, "column in exponents")
     a, powers = _named("a", dict.fromkeys(w, 1.0) | dict(exponents or {}))
@@ -150,7 +197,13 @@ def shifted_product(weights: Weights, exponents: Weights | None = None) -> Formu
 
 
 def rank_fusion(weights: Weights, a: float = 1.0, b: float = 60.0) -> Formula:
-    """sum(w / (rank ^ a + b)), where rank is 1 for the highest prediction in a group."""
+    """The formula `sum(w / (rank ^ a + b))`, where a group's highest prediction has rank 1.
+
+    Args:
+        weights: Those in production, by column.
+        a: The exponent in production. It is tuned too.
+        b: The offset in production. It is tuned too.
+    """
     w, control = _named("w", weights)
     return Formula(
         " + ".join(f"{w[p]} / (rank({p}) ^ a + b)" for p in w),
@@ -164,9 +217,12 @@ def rank_fusion(weights: Weights, a: float = 1.0, b: float = 60.0) -> Formula:
 
 
 def expression(source: str, weights: Weights) -> Formula:
-    """Your own arithmetic: `expression("p_click * (1 + w * p_like) ^ a", {"w": 20, "a": 1})`.
+    """A formula from your own arithmetic, which is parsed and never run.
 
-    Every name that is not among the weights is a column.
+    Args:
+        source: Such as `"p_click * (1 + w * p_like) ^ a"`. Every name that is no weight is a
+            column.
+        weights: Those in production, by name.
     """
     parsed, control = Expression(source), _checked(weights)
     only_keys(control, parsed.names, "name in the formula")
@@ -175,7 +231,13 @@ def expression(source: str, weights: Weights) -> Formula:
 
 
 def custom(function: Function, weights: Weights, columns: Iterable[str]) -> Formula:
-    """Your own `function(columns, weights) -> scores`. Both arguments are dicts by name."""
+    """A formula from your own function.
+
+    Args:
+        function: Takes the columns and the weights, both as dicts by name, and returns the scores.
+        weights: Those in production, by name.
+        columns: The predictions that the function reads.
+    """
     name = getattr(function, "__name__", "custom")
     return _own(name, function, _checked(weights), [text(c, "A column") for c in columns])
 

@@ -20,11 +20,21 @@ MAX_ROWS = 100_000_000
 
 @dataclass(frozen=True)
 class Log:
+    """A scored log in memory, as `read_log` returns it.
+
+    Attributes:
+        columns: The predictions and labels, by name.
+        groups: The rows' users or requests. Without a group column, each row is its own group.
+        group_names: The name of each group.
+        days: Each row's position in `day_names`.
+        day_names: The days, from first to last.
+    """
+
     columns: dict[str, NDArray[Any]]
-    groups: Groups  # without a group column, each row is its own
+    groups: Groups
     group_names: list[str]
-    days: Indices | None  # each row's position in `day_names`
-    day_names: list[str]  # from first to last
+    days: Indices | None
+    day_names: list[str]
 
     def __len__(self) -> int:
         return len(self.groups.codes)
@@ -38,7 +48,12 @@ class Log:
         return f"{len(self):,} rows{groups}" + (f", {days}" if days else "")
 
     def split(self, holdout: float = 0.3, seed: int = 0) -> tuple["Log", "Log"]:
-        """The part to tune on and the part held out: the last days, or else a share of groups."""
+        """The part to tune on and the part held out: the last days, or else a share of groups.
+
+        Args:
+            holdout: The share of the days, or of the groups, that is held out.
+            seed: Makes the choice of groups repeatable.
+        """
         if not 0 < finite(holdout, "holdout") < 1:
             raise TunerError(f"holdout is a share between 0 and 1, such as 0.3, not {holdout}.")
         if self.days is not None:
@@ -52,7 +67,11 @@ class Log:
         return self.take(~held), self.take(held)
 
     def take(self, rows: Mask) -> "Log":
-        """The log of only these rows."""
+        """The log of only these rows.
+
+        Args:
+            rows: True for each row to keep.
+        """
         codes, group_names = _renumbered(self.groups.codes[rows], self.group_names)
         days = (None, []) if self.days is None else _renumbered(self.days[rows], self.day_names)
         columns = {name: column[rows] for name, column in self.columns.items()}
@@ -69,10 +88,14 @@ class Log:
 def read_log(
     source: Source, columns: Iterable[str], *, group: str | None = "user_id", day: str | None = None
 ) -> Log:
-    """Read these numeric columns from CSV, JSON lines, Parquet, xlsx or a DataFrame.
+    """Read some numeric columns of a scored log.
 
-    `group` names the column of users or requests, within which items are ranked, and `day` the
-    column by which the last days can be held out.
+    Args:
+        source: A CSV, JSON lines, Parquet or xlsx file, or a DataFrame.
+        columns: The predictions and labels to read.
+        group: The column of users or requests, within which items are ranked.
+        day: The column of dates, so that the last days can be held out. Without it, some groups
+            are.
     """
     names = list(dict.fromkeys(columns))
     wanted = [*names, *filter(None, [group, day])]

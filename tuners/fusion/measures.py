@@ -163,22 +163,46 @@ class _Contest:
 
 
 def auc(labels: ArrayLike, scores: ArrayLike) -> float:
-    """The area under the ROC curve, for labels of 0 and 1."""
+    """The area under the ROC curve, for labels of 0 and 1.
+
+    Args:
+        labels: 0 or 1 for each row.
+        scores: The score of each row.
+    """
     return _evaluate(Auc, labels, scores, None)
 
 
 def gauc(labels: ArrayLike, scores: ArrayLike, groups: ArrayLike) -> float:
-    """The mean of each group's AUC, weighted by rows, over the groups that have both labels."""
+    """The mean of each group's AUC, weighted by rows, over the groups that have both labels.
+
+    Args:
+        labels: 0 or 1 for each row.
+        scores: The score of each row.
+        groups: The user or request of each row.
+    """
     return _evaluate(Gauc, labels, scores, groups)
 
 
 def ndcg(labels: ArrayLike, scores: ArrayLike, groups: ArrayLike, k: int = 10) -> float:
-    """The mean NDCG@k over the groups that have a label above 0. The label is the gain."""
+    """The mean NDCG@k over the groups that have a label above 0. The label is the gain.
+
+    Args:
+        labels: 0 or more for each row.
+        scores: The score of each row.
+        groups: The user or request of each row.
+        k: How many of a group's top rows count.
+    """
     return _evaluate(Ndcg, labels, scores, groups, k=k)
 
 
 def pairwise(labels: ArrayLike, scores: ArrayLike, groups: ArrayLike | None = None) -> float:
-    """GAUC for a graded label such as watch time: the share of a group's pairs in order."""
+    """GAUC for a graded label such as watch time: the share of a group's pairs in order.
+
+    Args:
+        labels: Any number for each row.
+        scores: The score of each row.
+        groups: The user or request of each row.
+    """
     return _evaluate(Pairwise, labels, scores, groups)
 
 

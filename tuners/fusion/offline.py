@@ -22,16 +22,27 @@ from tuners.tables import Source
 
 @dataclass(frozen=True)
 class Offline:
-    """The best weights found, and how they compare with production's."""
+    """The best weights found, and how they compare with production's.
+
+    Attributes:
+        params: The best weights.
+        held_out: Each metric's change, on rows that the search never saw.
+        tuning: The same on the tuning rows, which flatters, since the weights were chosen on them.
+        gain: The goal's held-out lift in percent, signed so that more is better.
+        formula: The formula that was tuned.
+        goals: The goal and the guardrails.
+        parts: What was tuned on and what was held out, in words.
+        study: The search. Its readings are lifts in percent, on the tuning rows.
+    """
 
     params: Params
-    held_out: dict[str, Change]  # by metric, on rows that the search never saw
-    tuning: dict[str, Change]  # flattering, since the weights were chosen on these rows
-    gain: Interval  # in the goal, held out: its lift in percent, signed so that more is better
+    held_out: dict[str, Change]
+    tuning: dict[str, Change]
+    gain: Interval
     formula: Formula
     goals: Goals
-    parts: tuple[str, str]  # what was tuned on and what was held out, in words
-    study: Study  # its readings are lifts in percent, on the tuning part
+    parts: tuple[str, str]
+    study: Study
 
     @property
     def guardrails(self) -> dict[str, Literal["holds", "unclear", "broken"]]:
@@ -61,7 +72,11 @@ class Offline:
         return "These weights beat production's on the held-out rows. Test them online."
 
     def prior(self, names: Mapping[str, str] | None = None) -> list[tuple[Params, Params]]:
-        """Every trial's lifts, for `Study(prior=...)`. `names` maps metrics to the online ones."""
+        """Every trial's lifts, for `Study(prior=...)`.
+
+        Args:
+            names: The online metric that each offline one stands for.
+        """
         online = online_names(self.held_out, names)
         return [
             (trial.params, {name: trial.readings[metric] for metric, name in online.items()})
@@ -70,7 +85,11 @@ class Offline:
         ]
 
     def study_file(self, names: Mapping[str, str] | None = None) -> str:
-        """TOML that defines the online study with the same weights, ranges and goals."""
+        """TOML that defines the online study with the same weights, ranges and goals.
+
+        Args:
+            names: The online metric that each offline one stands for.
+        """
         online, control = online_names(self.held_out, names), self.formula.control
         goal = {online[m]: weight for m, weight in self.goals.weights.items() if m in online}
         rails = [
@@ -86,6 +105,7 @@ class Offline:
         return tomli_w.dumps({"maximize": goal, "guardrails": rails, "parameters": parameters})
 
     def to_json(self) -> dict[str, Any]:
+        """The result as plain dicts and lists."""
         return {
             "formula": self.formula.text,
             "params": self.params,
@@ -113,10 +133,24 @@ def tune_offline(
     n_trials: int = 100,
     seed: int = 0,
 ) -> Offline:
-    """Search on the earlier days, or without `day` on some of the groups, and test on the others.
+    """Tune a formula on one part of a scored log, and test the result on the rest.
 
-    Metrics are written `gauc:like`, and a goal of several weighs their lifts. `report` names more
-    metrics to measure at the end. `space` overrides some of the formula's own ranges.
+    Args:
+        log: A file, a DataFrame or a `Log`.
+        formula: The formula, with production's weights.
+        maximize: A metric such as "gauc:like", or a dict of metrics with the weights of their
+            lifts.
+        minimize: The same, where less is better.
+        guardrails: Bounds on other metrics, such as "gauc:like >= -2%".
+        report: More metrics to measure at the end.
+        group: The column of users or requests, within which items are ranked.
+        day: The column of dates, so that the last days can be held out. Without it, some groups
+            are.
+        holdout: The share of the days, or of the groups, that is held out.
+        space: Ranges that replace some of the formula's own.
+        method: How to search, as for `Study`.
+        n_trials: How many sets of weights to try.
+        seed: Makes the search repeatable.
     """
     goals = Goals.parse(maximize, minimize, guardrails)
     metrics = [*goals.metrics, *([report] if isinstance(report, str) else report)]

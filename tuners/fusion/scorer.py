@@ -24,7 +24,15 @@ _KINDS: dict[str, type[Auc | Gauc | Pairwise]] = {"auc": Auc, "gauc": Gauc, "pai
 
 @dataclass(frozen=True)
 class Change:
-    """A metric before and after, and its lift in percent with a 90% interval."""
+    """A metric before and after, and its lift in percent with a 90% interval.
+
+    Attributes:
+        before: The metric under production's weights.
+        after: The metric under the new ones.
+        mean: The lift.
+        low: The lower end of its interval.
+        high: The upper end.
+    """
 
     before: float
     after: float
@@ -34,7 +42,13 @@ class Change:
 
 
 class Scorer:
-    """`Scorer(log, formula, ["gauc:like"])(params)` gives each metric for those weights."""
+    """Evaluates weights on a log. Calling it with some weights gives each metric's value.
+
+    Args:
+        log: The rows to rank.
+        formula: The formula that ranks them.
+        metrics: Such as "gauc:like".
+    """
 
     def __init__(self, log: Log, formula: Formula, metrics: Iterable[str]) -> None:
         names = list(dict.fromkeys(metrics))
@@ -52,14 +66,23 @@ class Scorer:
         return {metric: measure.value(order) for metric, measure in self._measures.items()}
 
     def compare(self, params: Weights) -> dict[str, Change]:
-        """Each metric against production's weights, paired on the same rows."""
+        """Each metric against production's weights, paired on the same rows.
+
+        Args:
+            params: The weights. Those not given are production's.
+        """
         return {
             metric: Change(before, after, *_interval(percent_lift(metric, before, after), terms))
             for metric, before, after, terms in self._paired(params, self._measures)
         }
 
     def total_lift(self, params: Weights, weights: Weights) -> Interval:
-        """A weighted sum of the metrics' lifts, allowing for how they move together."""
+        """A weighted sum of the metrics' lifts, allowing for how they move together.
+
+        Args:
+            params: The formula's weights.
+            weights: Each metric's weight in the sum.
+        """
         total, influence = 0.0, np.zeros(1)
         for metric, before, after, terms in self._paired(params, weights):
             total += weights[metric] * percent_lift(metric, before, after)

@@ -88,7 +88,15 @@ def import_study(
     method: Any = "auto",
     seed: int | None = None,
 ) -> Study:
-    """A study that has the finished trials of `source`, in memory or stored at a new `path`."""
+    """A study that has the finished trials of an Optuna study.
+
+    Args:
+        source: The Optuna study.
+        path: A SQLite file or a PostgreSQL URL to store it at. Without it, it lives in memory.
+        name: Its name there, which no other study may have.
+        method: How to search, as for `Study`.
+        seed: Makes the search repeatable.
+    """
     mirror = Mirror(source, method, secrets.randbits(32) if seed is None else seed)
     mirror.catch_up(source, finished_only=True)
     if not mirror.ranges:

@@ -56,6 +56,7 @@ class SearchCV(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
     """Stands in for `RandomizedSearchCV` and `BayesSearchCV`, whose arguments mean the same here.
 
     Args:
+        estimator: The estimator or pipeline to tune.
         space: Lists, SciPy distributions, or `Float`, `Int` and `Choice`, by parameter name. In a
             list of such dicts, the search also chooses among the dicts.
         n_trials: How many candidates to score, counting those of an earlier run at `path`.
@@ -64,6 +65,16 @@ class SearchCV(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         path: A SQLite file or a PostgreSQL URL that keeps each score. A later fit of the same
             estimator, space, data, folds and scorers carries on from there.
         stop_early: Skip the remaining folds of a candidate that is clearly behind the best.
+        scoring: A scorer or several, as in scikit-learn.
+        refit: Whether to fit the best candidate on all the data. With several scorers, it names
+            the one that the search maximises.
+        cv: The folds, as in scikit-learn. They are made once, for all candidates.
+        n_jobs: How many fits run side by side.
+        pre_dispatch: How many fits are queued at once.
+        verbose: Print each candidate's score.
+        random_state: Makes the search repeatable.
+        error_score: The score of a candidate that cannot be fitted, or "raise".
+        return_train_score: Also put the scores on the training folds in `cv_results_`.
 
     After `fit`, `study_` is the study that chose the candidates.
     """
@@ -106,7 +117,13 @@ class SearchCV(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         self.return_train_score = return_train_score
 
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
-        """`params` are `groups` and the estimator's fit parameters, or else routed metadata."""
+        """Run the search.
+
+        Args:
+            X: The training data.
+            y: Its targets.
+            **params: `groups` and the estimator's fit parameters, or else routed metadata.
+        """
         if y is None and get_tags(self).target_tags.required:
             raise TunerError("The estimator requires y to be passed, but the target y is None.")
         X, y = indexable(X, y)

@@ -32,10 +32,15 @@ def plot_acquisition(
     truth: Truth | None = None,
     axes: Sequence[Axes] | None = None,
 ) -> tuple[Axes, Axes]:
-    """Why the study's next trial lies where it does, along the parameter `name`.
+    """Why the study's next trial lies where it does, along one parameter.
 
-    With a `method`, what that would choose instead. `truth(params)` is drawn dashed, in the units
-    of the plot: percent over control, if there is one. `axes` are the upper and the lower.
+    Args:
+        study: The study.
+        name: A Float or Int parameter.
+        method: Another method, to show what that would choose instead.
+        truth: A function of the parameters, which is drawn dashed. With a control, it gives percent
+            over the control.
+        axes: The upper and the lower axes to draw on. By default a new figure is made.
     """
     if axes is not None and np.shape(np.array(axes)) != (2,):
         raise TunerError("axes must be two: one for the model, and one for the acquisition.")

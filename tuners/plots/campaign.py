@@ -34,7 +34,10 @@ MOST_TICKS = 7
 def plot_lifts(study: Study, *, by_segment: bool = False, axes: Axes | None = None) -> Axes:
     """The recommendation's lifts with their 90% intervals, against the guardrails.
 
-    `by_segment` draws those of single segments, the 20 worst, in place of the overall ones.
+    Args:
+        study: The study.
+        by_segment: Draw the lifts of the 20 worst segments, in place of the overall ones.
+        axes: The axes to draw on. By default a new figure is made.
     """
     goals, best = study.history.goals, study.recommend()
     if not best.lifts:
@@ -63,7 +66,13 @@ def plot_lifts(study: Study, *, by_segment: bool = False, axes: Axes | None = No
 
 
 def plot_progress(study: Study, metric: str | None = None, *, axes: Axes | None = None) -> Axes:
-    """Each reading of the goal or a metric, by round or by trial, and the best so far."""
+    """Each reading of the goal or a metric, by round or by trial, and the best so far.
+
+    Args:
+        study: The study.
+        metric: Any metric with readings. By default it is the goal.
+        axes: The axes to draw on. By default a new figure is made.
+    """
     found, axes = analysis.progress(study, metric), axes_or_new(axes)
     goal, drawn = found.goal, found.readings
     if is_wide(goal, drawn):
@@ -113,7 +122,13 @@ def plot_progress(study: Study, metric: str | None = None, *, axes: Axes | None 
 
 
 def plot_cost(study: Study, metric: str | None = None, *, axes: Axes | None = None) -> Axes:
-    """What the average bucket gained or lost against the control, in each round."""
+    """What the average bucket gained or lost against the control, in each round.
+
+    Args:
+        study: The study.
+        metric: Any metric with readings. By default it is the goal.
+        axes: The axes to draw on. By default a new figure is made.
+    """
     cost, axes = analysis.traffic_cost(study, metric), axes_or_new(axes)
     names, intervals = zip(*cost.rounds, strict=True)
     mean, low, high = np.array(intervals).T

@@ -31,9 +31,13 @@ def plot_population(
     generation: int | None = None,
     axes: Axes | None = None,
 ) -> Axes:
-    """One generation, by default the last, with the earlier trials and the path of their means.
+    """One generation, with the earlier trials and the path of their means.
 
-    `names` are two Float or Int parameters, by default the first two. Generations count from 1.
+    Args:
+        study: A study that searches with CEM, GA or PSO.
+        names: Two Float or Int parameters, by default the first two.
+        generation: Which one, counted from 1. By default it is the last.
+        axes: The axes to draw on. By default a new figure is made.
     """
     history, method = study.history, study.method
     names = numeric(history.space, names, 2)
@@ -72,7 +76,14 @@ def plot_populations(
     generations: Sequence[int] = (1, 3, 6, 12),
     seed: int = 0,
 ) -> Figure:
-    """A row for each method and a column for each generation, on a test function's contours."""
+    """A row for each method and a column for each generation, on a test function's contours.
+
+    Args:
+        surface: A test function of two parameters, or its name.
+        methods: The methods to draw, each as for `Study`.
+        generations: Which ones to draw, counted from 1.
+        seed: Makes the search repeatable.
+    """
     surface = surface if isinstance(surface, Function) else function(surface)
     if len(surface.bounds) != 2:
         raise TunerError(f"{surface.name} is not a surface; use one such as branin or ackley-2.")

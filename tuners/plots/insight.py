@@ -43,7 +43,13 @@ MOST_CHOICES = 12
 
 
 def plot_importance(study: Study, metric: str | None = None, *, axes: Axes | None = None) -> Axes:
-    """Each parameter's share of the variation; grey where noise could explain its effect."""
+    """Each parameter's share of the variation; grey where noise could explain its effect.
+
+    Args:
+        study: The study.
+        metric: Any metric with readings. By default it is the goal.
+        axes: The axes to draw on. By default a new figure is made.
+    """
     ranked = dict(list(analysis.importance(study, metric).items())[:MOST_PARAMETERS])
     axes = axes_or_new(axes, 4.6, 0.9 + 0.27 * len(ranked))
     shares = [each.share for each in ranked.values()]
@@ -59,7 +65,12 @@ def plot_importance(study: Study, metric: str | None = None, *, axes: Axes | Non
 
 
 def plot_effects(study: Study, metric: str | None = None) -> Figure:
-    """A grid of the effects of the most important parameters, on one scale."""
+    """A grid of the effects of the most important parameters, on one scale.
+
+    Args:
+        study: The study.
+        metric: Any metric with readings. By default it is the goal.
+    """
     shown = leading_effects(study, metric)
     if not shown:
         raise TunerError("No parameter has been varied yet; tell more results first.")
@@ -72,7 +83,14 @@ def plot_effects(study: Study, metric: str | None = None) -> Figure:
 def plot_effect(
     study: Study, name: str, metric: str | None = None, *, axes: Axes | None = None
 ) -> Axes:
-    """The goal or a metric as one parameter moves, with the others as recommended."""
+    """The goal or a metric as one parameter moves, with the others as recommended.
+
+    Args:
+        study: The study.
+        name: The parameter that moves.
+        metric: Any metric with readings. By default it is the goal.
+        axes: The axes to draw on. By default a new figure is made.
+    """
     found = {effect.name: effect for effect in analysis.effects(study, metric)}
     if name not in found:
         raise unknown("varied parameter", name, found)
@@ -170,7 +188,13 @@ def _fit_effects(axes: Axes, measure: Measure, effects: list[Effect], readings: 
 def plot_frontier(
     study: Study, metric: str | Frontier | None = None, *, axes: Axes | None = None
 ) -> Axes:
-    """The goal against a metric along `study.frontier(metric)`, or along a frontier of your own."""
+    """The goal against another metric, along their frontier.
+
+    Args:
+        study: The study.
+        metric: By default the first guardrail's. It may also be a frontier of your own.
+        axes: The axes to draw on. By default a new figure is made.
+    """
     frontier = metric if isinstance(metric, Frontier) else study.frontier(metric)
     if not frontier:
         raise TunerError(
@@ -205,7 +229,13 @@ def plot_frontier(
 def plot_leave_one_out(
     study: Study, metric: str | None = None, *, axes: Axes | None = None
 ) -> Axes:
-    """Each reading against its prediction from the others. A good model keeps to the diagonal."""
+    """Each reading against its prediction from the others. A good model keeps to the diagonal.
+
+    Args:
+        study: The study.
+        metric: Any metric with readings. By default it is the goal.
+        axes: The axes to draw on. By default a new figure is made.
+    """
     check, axes = analysis.leave_one_out(study, metric), axes_or_new(axes)
     mean, low, high = check.predicted
     both = np.concatenate([check.observed, mean])

@@ -17,7 +17,13 @@ MOST_POINTS = 500
 def plot_regret(
     comparison: Comparison, problem: str | None = None, *, axes: Axes | None = None
 ) -> Axes:
-    """Each method's median regret with its 90% band, on one problem: by default the first."""
+    """Each method's median regret with its 90% band, on one problem.
+
+    Args:
+        comparison: What `compare` returned.
+        problem: Its name. By default it is the first.
+        axes: The axes to draw on. By default a new figure is made.
+    """
     groups = comparison.groups
     problem = next(iter(groups)) if problem is None else problem
     if problem not in groups:
@@ -48,7 +54,11 @@ def plot_regret(
 
 
 def plot_regrets(comparison: Comparison) -> Figure:
-    """`plot_regret` for every problem, under one legend."""
+    """`plot_regret` for every problem, under one legend.
+
+    Args:
+        comparison: What `compare` returned.
+    """
     figure, panels = new_grid(len(comparison.groups), 3.6, 3)
     for problem, axes in zip(comparison.groups, panels, strict=True):
         plot_regret(comparison, problem, axes=axes).legend().remove()

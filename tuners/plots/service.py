@@ -24,7 +24,12 @@ PARTS = {  # the proof is also outlined, so that colour is not its only cue
 
 
 def plot_buckets(study: Study, *, axes: Axes | None = None) -> Axes:
-    """What each bucket served in the latest 60 rounds, with the goal's measured lift."""
+    """What each bucket served in the latest 60 rounds, with the goal's measured lift.
+
+    Args:
+        study: The study.
+        axes: The axes to draw on. By default a new figure is made.
+    """
     found, percent = analysis.service(study), Measure.of(study.history).percent
     first, last = max(0, len(found.rounds) - MOST_ROUNDS), len(found.rounds)
     rows = min(len(found.buckets), MOST_BUCKETS)

@@ -79,7 +79,15 @@ def plot_steps(
     initial: int = 1,
     seed: int = 0,
 ) -> Figure:
-    """A grid of one method's first steps, with a plain GP."""
+    """A grid of one method's first steps, with a plain GP.
+
+    Args:
+        curve: A test function of one parameter, or its name.
+        method: How to search, as for `Study`.
+        steps: How many steps to draw.
+        initial: How many observations come before the first step.
+        seed: Makes the search repeatable.
+    """
     walk = Walk(curve, method, initial, seed)
     return _grid(walk, walk.decisions(steps), 3)
 
@@ -92,7 +100,15 @@ def plot_acquisitions(
     initial: int = 1,
     seed: int = 0,
 ) -> Figure:
-    """A column for each method and a row for each step, all from the same first observations."""
+    """A column for each method and a row for each step, all from the same first observations.
+
+    Args:
+        curve: A test function of one parameter, or its name.
+        methods: The methods to draw, each as for `Study`.
+        steps: How many steps to draw.
+        initial: How many observations come before the first step.
+        seed: Makes the search repeatable.
+    """
     walks = _walks(curve, methods, initial, seed)
     rows = zip(*(walk.decisions(steps) for walk in walks), strict=True)
     return _grid(walks[0], [found for row in rows for found in row], len(walks))
@@ -107,7 +123,16 @@ def animate_steps(
     initial: int = 1,
     seed: int = 0,
 ) -> None:
-    """Write a GIF with a frame for each step, and the methods side by side."""
+    """Write a GIF with a frame for each step, and the methods side by side.
+
+    Args:
+        path: The file to write.
+        curve: A test function of one parameter, or its name.
+        methods: The methods to draw, each as for `Study`.
+        steps: How many steps to draw.
+        initial: How many observations come before the first step.
+        seed: Makes the search repeatable.
+    """
     check_suffix(path, ["gif"])
     walks = _walks(curve, methods, initial, seed)
     figure, writer = new_figure(max(6.4, 3.6 * len(walks)), 4.2), PillowWriter(fps=1)

@@ -66,7 +66,13 @@ def check_suffix(path: str | PathLike[str], known: Iterable[str] | None = None) 
 
 
 def save(picture: Figure | Axes, path: str | PathLike[str], *, dpi: float = 110) -> None:
-    """Write a figure, or the one that holds these axes, in the format that `path` ends in."""
+    """Write a picture to a file.
+
+    Args:
+        picture: A figure, or any of its axes.
+        path: The file, whose ending gives the format, such as .png, .svg or .pdf.
+        dpi: Pixels per inch.
+    """
     check_suffix(path)
     figure = picture if isinstance(picture, Figure) else picture.figure.figure
     with replacing(path) as draft:

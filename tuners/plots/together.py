@@ -41,9 +41,15 @@ def plot_contour(
     *,
     axes: Axes | None = None,
 ) -> Axes:
-    """The model over two parameters, by default the most important two numbers. Darker is better.
+    """The model over two parameters. Darker is better.
 
     The trials in which both were active are drawn on top: the latest 200 in each state.
+
+    Args:
+        study: The study.
+        names: By default, the most important two numbers.
+        metric: Any metric with readings. By default it is the goal.
+        axes: The axes to draw on. By default a new figure is made.
     """
     found, measure = analysis.surface(study, names, metric), Measure.of(study.history, metric)
     means = found.means[np.isfinite(found.means)]
@@ -91,7 +97,11 @@ def plot_parallel(
 ) -> Axes:
     """A line for each of the latest 400 trials, through its parameters to its goals.
 
-    `names` are by default the 8 most important. Darker lines are better in the goal or `metric`.
+    Args:
+        study: The study.
+        names: The parameters, by default the 8 most important.
+        metric: Darker lines are better in this metric. By default it is the goal.
+        axes: The axes to draw on. By default a new figure is made.
     """
     history, best = study.history, recommended(study)
     goals: list[str | None] = [*history.goals.separate]

@@ -35,7 +35,12 @@ CURVES = {"stopped": GREY, "failed": VERMILION, "pending": GREEN, "done": BLUE}
 
 
 def plot_curves(study: Study, *, axes: Axes | None = None) -> Axes:
-    """The learning curves of the latest 300 trials, and the best. A dot marks an early end."""
+    """The learning curves of the latest 300 trials, and the best. A dot marks an early end.
+
+    Args:
+        study: The study.
+        axes: The axes to draw on. By default a new figure is made.
+    """
     history, best = study.history, study.best_trial
     metric = history.goals.metrics[0]
     trials = [t for t in history.trials if t.state in CURVES and t.curve][-MOST_CURVES:]
@@ -76,12 +81,22 @@ def _points(trial: Trial) -> Array:
 def plot_pareto(
     study: Study, goals: Sequence[str] | None = None, *, axes: Axes | None = None
 ) -> Axes:
-    """Every finished trial by two `goals`, by default the first two, with the front marked."""
+    """Every finished trial by two goals, with the front marked.
+
+    Args:
+        study: The study.
+        goals: Their names, by default the first two.
+        axes: The axes to draw on. By default a new figure is made.
+    """
     return legend_above(_draw_front(study, goals, axes))
 
 
 def plot_pareto_pairs(study: Study) -> Figure:
-    """`plot_pareto` for each pair of the study's two to four goals."""
+    """`plot_pareto` for each pair of the study's two to four goals.
+
+    Args:
+        study: The study.
+    """
     pairs = list(combinations(_goals(study), 2))
     figure, panels = new_grid(len(pairs), 3.4, 3)
     for pair, axes in zip(pairs, panels, strict=True):

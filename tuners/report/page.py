@@ -32,7 +32,12 @@ _TEMPLATES.filters["table"] = notebook.table
 
 
 def render(study: Study, title: str | None = None) -> str:
-    """The page, with the parts that apply to this study."""
+    """The page as HTML, with the parts that apply to this study.
+
+    Args:
+        study: The study.
+        title: The page's heading.
+    """
     history = study.history
     with page_style():
         opening, parts = _opening(study), list(_sections(study))
@@ -52,7 +57,13 @@ def render(study: Study, title: str | None = None) -> str:
 
 
 def write(study: Study, path: str | os.PathLike[str], title: str | None = None) -> None:
-    """Write the page, whole or not at all. The name must end in .html."""
+    """Write the page, whole or not at all.
+
+    Args:
+        study: The study.
+        path: The file, whose name must end in .html.
+        title: The page's heading.
+    """
     check_suffix(path, ["html", "htm"])
     check_outputs(Path(path))
     page = render(study, title)

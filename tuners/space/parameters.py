@@ -51,7 +51,16 @@ class Float(_Brief):
 
 @dataclass(frozen=True, repr=False)
 class Int(_Brief):
-    """A whole number from `low` to `high`, both included. The rest is as for `Float`."""
+    """A whole number from `low` to `high`, both included.
+
+    Args:
+        low: The least value.
+        high: The largest value.
+        log: Search by ratios, as suits a number of units.
+        step: Take only low, low + step, and so on.
+        max_step: How far a proposal may lie from the control, or from an arm already served.
+        when: The values of other parameters at which this one is active, as for `Float`.
+    """
 
     low: int
     high: int
@@ -68,9 +77,11 @@ class Int(_Brief):
 
 @dataclass(frozen=True, repr=False)
 class Choice(_Brief):
-    """One of some unordered values: None, booleans, numbers, text, or tuples of those.
+    """One of some unordered values.
 
-    `when` is as for `Float`.
+    Args:
+        choices: The values, which may be None, booleans, numbers, text, or tuples of those.
+        when: The values of other parameters at which this one is active, as for `Float`.
     """
 
     choices: Sequence[Any]
@@ -89,9 +100,12 @@ class Choice(_Brief):
 
 @dataclass(frozen=True, repr=False)
 class Simplex(_Brief):
-    """Shares that sum to 1, as a dict by name. `low` gives the least share of any of them.
+    """Shares that sum to 1. Its value is a dict of them by name.
 
-    `when` is as for `Float`.
+    Args:
+        names: The names of the shares.
+        low: The least value of any of them, by name.
+        when: The values of other parameters at which this one is active, as for `Float`.
     """
 
     names: Sequence[str]

@@ -137,7 +137,13 @@ class Study(StudyView):
 
     @classmethod
     def open(cls, path: Location, name: str | None = None, *, method: Method | None = None) -> Self:
-        """A stored study. Pass `method` only if it searches with one of your own."""
+        """A stored study.
+
+        Args:
+            path: Its SQLite file or PostgreSQL URL.
+            name: Which study, in a database that holds several.
+            method: Needed only if the study searches with a method of your own.
+        """
         from tuners.storage.database import Database
 
         return cls._on(StoredJournal(Database(path, name, create=False)), method)
@@ -149,7 +155,13 @@ class Study(StudyView):
         path: Location | None = None,
         name: str | None = None,
     ) -> Self:
-        """The study that `events` describe, in memory or stored at a `path` that holds none."""
+        """The study that some events describe.
+
+        Args:
+            events: The `events` of another study.
+            path: A SQLite file or a PostgreSQL URL to store it at. Without it, it lives in memory.
+            name: Its name there, which no other study may have.
+        """
         journal = Journal.imported(events)
         if path is None:
             return cls._on(journal, None)
@@ -173,10 +185,16 @@ class Study(StudyView):
     def ask(
         self, count: int | None = None, *, label: object = None, split: Shares | None = None
     ) -> Trial | list[Trial]:
-        """One trial, or a list of `count`: with `buckets`, one for each, in their order.
+        """The parameters to try next.
 
-        The same `label` again returns the same trials. `split` sets the planned shares of traffic
-        from this round on.
+        Args:
+            count: How many trials. With `buckets`, it is the number of buckets.
+            label: The round that they are for, such as its date. The same label gives the same
+                trials.
+            split: The planned shares of traffic, from this round on.
+
+        Returns:
+            One trial, or a list if `count` is given. With `buckets`, it is in their order.
         """
         wanted = 1 if count is None else whole(count, "count", 1, asking.MOST_AT_ONCE)
         ids = ask_ids(self._journal, lambda: self.method, wanted, telling.check_label(label), split)
@@ -184,7 +202,11 @@ class Study(StudyView):
         return trials[0] if count is None else trials
 
     def enqueue(self, params: Mapping[str, Any]) -> None:
-        """Have the next ask start from these values, and fill in any that are left out."""
+        """Have the next ask start from values of your own.
+
+        Args:
+            params: Some or all of the parameters. The search fills in the rest.
+        """
         self._journal.commit(lambda history: queueing.enqueue(history, params))
 
     def report(self, trial: int, value: Any, step: int | None = None) -> bool:
@@ -202,15 +224,32 @@ class Study(StudyView):
         return self._handouts.report(trial, value, step)
 
     def annotate(self, trial: int, attrs: Mapping[str, Any]) -> None:
-        """Add to the `attrs` of a trial, by its id, in whatever state it is."""
+        """Add to the `attrs` of a trial, in whatever state it is.
+
+        Args:
+            trial: Its id.
+            attrs: Values by name. What JSON cannot hold is stored as text.
+        """
         self._journal.commit(lambda history: telling.annotate(history, trial, attrs))
 
     def tell(self, trial: int | str, result: Any, *, replace: bool = False) -> None:
-        """A trial's result: a reading of each goal in order, or a dict of readings by metric."""
+        """Record a trial's result. Telling the same result again changes nothing.
+
+        Args:
+            trial: Its id, or "control".
+            result: A reading of the goal, one of each goal in order, or a dict of readings by
+                metric. A reading is a number, a (mean, standard error) or a `Rate`.
+            replace: Correct readings that were told before.
+        """
         self._handouts.commit(lambda history: telling.tell(history, trial, result, replace))
 
     def tell_many(self, results: Mapping[Any, Any], *, replace: bool = False) -> None:
-        """Results by trial id, as for `tell`, in one write: all are recorded, or none."""
+        """Record several results in one write: all of them, or none.
+
+        Args:
+            results: By trial id, each as for `tell`.
+            replace: Correct readings that were told before.
+        """
         self._handouts.commit(lambda history: telling.tell_many(history, results, replace))
 
     def tell_round(
@@ -222,10 +261,14 @@ class Study(StudyView):
         force: bool = False,
         through: object = None,
     ) -> None:
-        """Results measured over the same period, by "control", bucket name or trial id.
+        """Record results that were measured over the same period.
 
-        `replace` corrects earlier readings, and `force` accepts a round without the control. For
-        running totals, `through` is the label of their last period, or the number of periods.
+        Args:
+            readings: By "control", bucket name or trial id, each a result as for `tell`.
+            label: The round's date, time or name. A known label adds to its round.
+            replace: Correct readings that were told before.
+            force: Accept a round that lacks the control's reading.
+            through: For running totals, the label of their last period, or the number of periods.
         """
         told = Round(readings, telling.check_label(label), through=through)
         self.tell_rounds([told], replace=replace, force=force)
@@ -233,7 +276,13 @@ class Study(StudyView):
     def tell_rounds(
         self, rounds: Iterable[Round], *, replace: bool = False, force: bool = False
     ) -> None:
-        """Several rounds: all are recorded, or none."""
+        """Record several rounds in one write: all of them, or none.
+
+        Args:
+            rounds: Each with its readings and label, as for `tell_round`.
+            replace: Correct readings that were told before.
+            force: Accept a round that lacks the control's reading.
+        """
         self._journal.commit(lambda history: tell_rounds(history, rounds, replace, force))
 
     def add(
@@ -244,9 +293,13 @@ class Study(StudyView):
         bucket: str | None = None,
         label: object = None,
     ) -> Trial:
-        """A trial of your own choosing, with its result or else pending.
+        """Add a trial of your own choosing, and return it.
 
-        With `bucket`, that bucket serves it from now on, or from the round `label` on.
+        Args:
+            params: Its parameters.
+            result: Its result, as for `tell`. Without one, the trial is pending.
+            bucket: The bucket that serves it from now on.
+            label: The first round in which the bucket serves it, if that is not now.
         """
         start = telling.check_label(label)
         with self._journal.lock:
@@ -275,9 +328,12 @@ class Study(StudyView):
         return dict(earlier.tally)
 
     def promote(self, params: Mapping[str, Any] | None = None) -> Params:
-        """Make the shipped parameters, or `params`, the control, and return them.
+        """Make launched parameters the control, and return them.
 
         All history is kept, and running it twice changes nothing.
+
+        Args:
+            params: By default the shipped ones, in which case the verdict must be ship.
         """
         with self._journal.lock:
             self._journal.commit(lambda history: updating.promote(history, params))
@@ -285,21 +341,37 @@ class Study(StudyView):
             return history.space.copy(history.controls[-1])
 
     def fail(self, trial: int, reason: str = "failed", *, replace: bool = False) -> None:
-        """These parameters do not work, and the search should stay away from them."""
+        """Record that a trial's parameters do not work, so that the search stays away.
+
+        Args:
+            trial: Its id.
+            reason: What went wrong. It becomes the trial's note.
+            replace: Fail it even if it has a result.
+        """
         self._handouts.commit(lambda history: telling.fail(history, trial, reason, replace))
 
     def abandon(self, trial: int) -> None:
-        """This trial will not be run, or has failed, through no fault of its parameters."""
+        """Give up a trial that will not run, or clear a failure that a bug caused.
+
+        Args:
+            trial: Its id.
+        """
         self._handouts.commit(lambda history: telling.abandon(history, trial))
 
     def retract(self, label: object) -> None:
-        """Stop using a round's readings. They stay in the journal."""
+        """Stop using a round's readings. They stay in the journal.
+
+        Args:
+            label: The round's label.
+        """
         self._journal.commit(lambda history: retract(history, label))
 
     def update(self, *, previously: Mapping[str, Any] | None = None, **changes: Any) -> None:
-        """Change any part of the definition, by `Study`'s own keywords, and keep the history.
+        """Change any part of the definition, and keep the history.
 
-        `previously` gives the value that a new parameter had in the earlier trials.
+        Args:
+            previously: The value that each new parameter had in the earlier trials.
+            **changes: `Study`'s own keywords, such as `space` or `guardrails`.
         """
         method = methods.resolve(changes["method"]) if "method" in changes else self._method
         if method and "method" in changes:

@@ -29,13 +29,22 @@ class StudyView:
             return verdict.recommend(self.history)
 
     def predict(self, params: Mapping[str, Any]) -> prediction.Prediction:
-        """What would happen if these were shipped."""
+        """What would happen if some parameters were shipped.
+
+        Args:
+            params: A value for each active parameter. They need not have been tried.
+        """
         with self._journal.lock:
             history = self.history
             return prediction.predict(history, history.space.check(params))
 
     def allocate(self, floor: float | None = None) -> list[tuple[Params, float]]:
-        """Each arm's share of traffic, at least `floor` (1%) unless it breaks a guardrail."""
+        """Each arm's parameters and its share of traffic, by its chance of being best.
+
+        Args:
+            floor: The least share of an arm that is not in breach of a guardrail. It is 1% by
+                default, and less above 50 arms.
+        """
         with self._journal.lock:
             return [(arm.params, arm.share) for arm in allocation.standings(self.history, floor)]
 
@@ -47,7 +56,14 @@ class StudyView:
         less_is_better: bool | None = None,
         tried_only: bool = False,
     ) -> Frontier:
-        """The trade-off between the goal and a metric, by default the first guardrail's."""
+        """The trade-off between the goal and another metric.
+
+        Args:
+            metric: Any metric with readings. By default it is the first guardrail's.
+            count: The most points to return.
+            less_is_better: The metric's direction. It is needed if no goal or guardrail gives it.
+            tried_only: Keep to parameters that have been served.
+        """
         with self._journal.lock:
             return frontier(self.history, metric, count, less_is_better, tried_only)
 
