@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint test-oldest benchmarks
+.PHONY: demo test lint docs test-oldest benchmarks
 
 demo: $(VENV)/.installed
 	$(BIN)/tuners demo
@@ -16,6 +16,10 @@ lint: $(VENV)/.installed-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# The manual and its API reference, in site/. A broken link or a docstring's mistake fails it.
+docs: $(VENV)/.installed-docs
+	$(BIN)/mkdocs build --strict
+
 # The lowest version of each direct dependency that pyproject.toml admits.
 test-oldest: $(VENV)/.installed
 	$(BIN)/pip install -q uv
@@ -24,6 +28,7 @@ test-oldest: $(VENV)/.installed
 	.venv-oldest/bin/pytest -q -n auto --maxprocesses 4 --dist worksteal
 
 # The comparisons with other tuners, which need PyTorch and so get an environment of their own.
+# The suites of real tuning problems also need YAHPO_DATA; see benchmarks/referee/tasks.py.
 benchmarks:
 	$(PYTHON) -m venv .venv-benchmarks
 	.venv-benchmarks/bin/pip install -q -e . -r benchmarks/requirements.txt

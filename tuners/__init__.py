@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from tuners.advice.finding import Finding
+    from tuners.advice.frontier import Frontier
     from tuners.advice.prediction import Interval, Prediction
     from tuners.advice.progress import Proof
     from tuners.advice.verdict import Recommendation
@@ -18,6 +19,7 @@ __all__ = [
     "Choice",
     "Finding",
     "Float",
+    "Frontier",
     "Int",
     "Interval",
     "Prediction",
@@ -34,7 +36,7 @@ __all__ = [
 # Loaded on first use, so that `tuners --help` does not wait for NumPy and SciPy.
 _HOMES = (
     *("errors", "space.parameters", "core.readings", "core.history"),
-    *("advice.prediction", "advice.verdict", "study"),
+    *("advice.prediction", "advice.verdict", "advice.frontier", "study"),
 )
 _PACKAGES = ("ab", "analysis", "benchmarks", "fusion", "integrations", "methods", "plots", "report")
 
@@ -42,6 +44,9 @@ _PACKAGES = ("ab", "analysis", "benchmarks", "fusion", "integrations", "methods"
 def __getattr__(name: str) -> Any:
     if name in _PACKAGES:
         return import_module(f"tuners.{name}")
+    if name in ("advice", "models"):  # the manual shows some of their modules, which a study loads
+        import_module("tuners.study")
+        return globals()[name]
     for home in _HOMES if name in __all__ else ():
         if hasattr(module := import_module(f"tuners.{home}"), name):
             return globals().setdefault(name, getattr(module, name))

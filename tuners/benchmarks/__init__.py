@@ -1,5 +1,6 @@
 """Problems whose best answer is known, and a fair race between methods on them."""
 
+from tuners.benchmarks import plan
 from tuners.benchmarks.comparing import Comparison, Summary, compare
 from tuners.benchmarks.feed import Feed
 from tuners.benchmarks.functions import FUNCTIONS, Function, function
@@ -17,4 +18,5 @@ __all__ = [
     "Summary",
     "compare",
     "function",
+    "plan",
 ]
