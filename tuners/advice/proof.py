@@ -12,26 +12,27 @@ from tuners.advice.best import best, best_within
 from tuners.advice.exposure import TICK, is_read, is_ripe, own_days, study_days
 from tuners.core.events import Held
 from tuners.core.history import History
-from tuners.models.habits import WEEK
 from tuners.models.kind import Kind, kind
 from tuners.models.posterior import Posterior
 from tuners.models.regression import margin_for
-from tuners.models.results import served
+from tuners.models.results import has_failed, rounds_in_order, served
 from tuners.space import Params
 
-SEARCH_DAYS = 7.0  # before the first candidate is frozen
-DOUBT = 1.0
+SEARCH_DAYS = 8.0  # before the first candidate is frozen
+# The shares of the risk that `safety` allows, with which a bold and a careful candidate are frozen.
+# The careful one is ready if the bold one stalls at a guardrail.
+RISKS = (0.65, 0.25)
+ROOM_FOR_TWO = 6  # buckets
+LEAD = 0.25  # standard deviations by which new parameters must lead a served arm, to be frozen
 HOPEFUL = 0.7  # the chance of beating the control that keeps a candidate, or a ship standing
-RISKS = (0.8,)
-LEAD = 0.25
-ALLOWANCE = 0.9
-PATIENCE = 2.0
+ALLOWANCE = 0.9  # standard deviations by which a new candidate may fall short on a guardrail
+PATIENCE = 2.0  # times `proof_days`, over which that allowance runs out
 OUTCLASSED = 2.0  # standard deviations by which a proved arm must lead to displace a ship
 LOOK_BACK = 6  # rounds
 
 
 def candidates(history: History) -> list[Held]:
-    """What the next ask holds: a ship, or those still hopeful and perhaps a new one."""
+    """What the next ask holds: a ship; or the candidates still hopeful, and perhaps new ones."""
     return history.cached(("candidates", history.asks), lambda: _candidates(history))
 
 
@@ -41,10 +42,12 @@ def _candidates(history: History) -> list[Held]:
         return []
     if not (history.space.control and served(history) and Posterior.of(history).has_goal):
         return []
-    rounds, proof_days = len(history.rounds), history.definition.proof_days
-    if not proof_days:  # the best is taken on the model's word, once it has been served at all
+    posterior, definition, rounds = Posterior.of(history), history.definition, len(history.rounds)
+    if (
+        not definition.proof_days
+    ):  # the best is taken on the model's word, once it has been served at all
         params, trial = best(history)
-        passes = _passes(Posterior.of(history), _points(history, params))[0]
+        passes = _passes(posterior, _points(history, params))[0]
         return [Held(params, rounds, bool(trial))] if passes and not unread(history, params) else []
     if (winner := _winner(history)) is not None:
         since = next((held.since for held in history.held if held.params == winner), rounds)
@@ -52,12 +55,12 @@ def _candidates(history: History) -> list[Held]:
     if kind(history) is not Kind.CAMPAIGN:
         return []
     kept = [Held(h.params, h.since, False) for h in history.held if _is_hopeful(history, h.params)]
-    for risk in (
-        RISKS[: len(RISKS) - len(kept)] if days_searched(history) > SEARCH_DAYS - TICK else ()
-    ):
-        params = best_within(history, 1 - risk * (1 - history.definition.safety), LEAD).params
-        chance = Posterior.of(history).chance_better(_points(history, params))
-        promising = chance >= 1 - DOUBT * (1 - history.definition.confidence)
+    if days_searched(history) < SEARCH_DAYS - TICK:
+        return kept
+    buckets = len(rounds_in_order(history)[-1][1]) - 1
+    for risk in RISKS[: max(0, 1 + (buckets >= ROOM_FOR_TWO) - len(kept))]:
+        params = best_within(history, 1 - risk * (1 - definition.safety), LEAD).params
+        promising = posterior.chance_better(_points(history, params)) >= definition.confidence
         if promising and _is_hopeful(history, params) and all(h.params != params for h in kept):
             kept.append(Held(params, rounds, False))
     return kept
@@ -101,37 +104,22 @@ def _stands(posterior: Posterior, points: Array) -> Mask:
 
 def _is_hopeful(history: History, params: Params) -> bool:
     """Whether more readings may yet prove it. The more it has had, the less they can change."""
-    posterior, point, definition = (
-        Posterior.of(history),
-        _points(history, params),
-        history.definition,
-    )
-    if not history.space.allows(params) or _has_failed(history, params):
+    posterior, definition = Posterior.of(history), history.definition
+    if not history.space.allows(params) or has_failed(history, params):
         return False
+    point = _points(history, params)
 
-    def allowance(metric: str) -> float:
-        age = own_days(history, point, metric)[0] / definition.proof_days
-        return ALLOWANCE * max(0.0, 1 - age / PATIENCE)
+    def youth(metric: str) -> float:
+        age = float(own_days(history, point, metric)[0])
+        return max(0.0, 1 - age / (PATIENCE * max(definition.proof_days, definition.period_days)))
 
-    needed = margin_for(definition.safety)
     for rail in history.goals.guardrails:
-        margin = posterior.margin(rail, point)[0]
-        if np.isnan(margin) or margin < needed - allowance(rail.metric):
+        least = margin_for(definition.safety) - ALLOWANCE * youth(rail.metric)
+        if not posterior.margin(rail, point)[0] >= least:  # NaN, for no readings, fails too
             return False
-    goal_age = min(own_days(history, point, metric)[0] for metric in history.goals.weights)
-    least = (
-        definition.confidence if goal_age >= 3 * max(definition.proof_days, WEEK / 2) else HOPEFUL
-    )
-    return bool(posterior.chance_better(point)[0] >= min(least, definition.confidence))
-
-
-def _has_failed(history: History, params: Params) -> bool:
-    settled = (
-        t
-        for t in reversed(history.trials)
-        if t.state in ("done", "failed") and t.id not in history.unread
-    )
-    return next((t.state == "failed" for t in settled if t.params == params), False)
+    young = any(youth(metric) for metric in history.goals.weights)
+    chance = min(HOPEFUL, definition.confidence) if young else definition.confidence
+    return bool(posterior.chance_better(point)[0] >= chance)
 
 
 def unread(history: History, params: Params) -> list[str]:

@@ -7,8 +7,7 @@ from tuners.core.events import Role
 from tuners.core.history import History
 from tuners.space import Params
 
-CANDIDATE_SHARE = 0.5
-CONTROL_SHARE = 0.0
+HELD_SHARE = 0.5  # of a round's buckets
 
 
 class Seat(NamedTuple):
@@ -17,27 +16,26 @@ class Seat(NamedTuple):
 
 
 def held_seats(history: History, count: int, label: str | None) -> dict[int, Seat]:
-    """By place in the ask. A bucket that already serves what is needed keeps it."""
-    held, wanted = candidates(history), []
-    if not history.definition.proof_days:
-        running = [trial.params for trial in history.pending.values()]
+    """By place in the ask. A bucket that already serves a candidate keeps it."""
+    held, definition = candidates(history), history.definition
+    running = [trial.params for trial in history.pending.values()]
+    if not definition.proof_days:
         new = [each.params for each in held if not each.proved and each.params not in running]
         return dict(enumerate(Seat(params, "search") for params in new[:count]))
-    for each in held:
-        wanted += [Seat(each.params, "candidate")] * max(
-            1, round(CANDIDATE_SHARE * count / len(held))
-        )
-    if held:
-        wanted += [Seat(history.space.control or {}, "control")] * round(CONTROL_SHARE * count)
-    if count == 1 and label is None and not history.definition.buckets:
-        # Buckets asked for one by one: the candidate gets one, and not every one.
-        running = [trial.params for trial in history.pending.values()]
-        wanted = [seat for seat in wanted if seat.params not in running]
-    serving = [history.serving.get(bucket) for bucket in history.definition.buckets]
-    now = {place: history.params(i) for place, i in enumerate(serving) if i}
+    copies = max(1, round(HELD_SHARE * count / max(len(held), 1)))
+    wanted = [each.params for _ in range(copies) for each in held]
+    if count == 1 and label is None and not definition.buckets:
+        # Where buckets are asked for one by one, a candidate gets one and not every one.
+        wanted = [params for params in wanted if params not in running]
+    serving = history.serving
+    now = {
+        place: history.params(serving[name])
+        for place, name in enumerate(definition.buckets)
+        if name in serving
+    }
     seats: dict[int, Seat] = {}
-    for seat in wanted[:count]:
-        free = [place for place in range(count) if place not in seats]
-        taken = [each.params for each in wanted]
-        seats[min(free, key=lambda p: (now.get(p) != seat.params, now.get(p) in taken))] = seat
+    for params in wanted[:count]:
+        free = (place for place in range(count) if place not in seats)
+        place = min(free, key=lambda place: (now.get(place) != params, now.get(place) in wanted))
+        seats[place] = Seat(params, "candidate")
     return seats

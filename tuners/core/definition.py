@@ -80,8 +80,8 @@ class Definition(Struct, frozen=True, eq=False):
     buckets: Annotated[tuple[str, ...], _buckets] = ()
     holdback: Annotated[str | None, _bucket] = None
     period: Annotated[str, _period] = "1d"
-    proof_days: Annotated[float, partial(finite, low=0)] = 4.0
-    confidence: Annotated[float, _chance] = 0.975
+    proof_days: Annotated[float, partial(finite, low=0)] = 3.0
+    confidence: Annotated[float, _chance] = 0.95
     safety: Annotated[float, _chance] = 0.9
     steps: Annotated[int | None, partial(whole, low=1, high=MOST_STEPS)] = None  # of one training
     warm_start: Annotated[list[list[tuple[Params, dict[str, float]]]], _summaries] = []

@@ -34,7 +34,7 @@ LENGTHSCALE = 0.7  # times sqrt(d): a week of noisy buckets says little, so this
 VARIANCE = 15.0
 FALL = 5.0  # how much worse distant weights are expected to be
 FALL_VARIANCE = 50.0
-SPIKE = 0.3  # the variance of the control's own level
+SPIKE = 0.2  # the variance of the control's own level
 NOISE = 0.9  # the variance of the daily noise, over what the errors state
 
 

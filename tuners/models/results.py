@@ -1,14 +1,15 @@
 """Questions about the raw results, which need no model."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import replace
 
 import numpy as np
 
 from bayesopt.arrays import Indices
 from tuners.core.goals import Guardrail, is_wildcard, wildcard
-from tuners.core.history import CONTROL, NO_ROUND, Column, History, Table
+from tuners.core.history import CONTROL, NO_ROUND, Column, History, Table, Trial
 from tuners.models.levels import lifts
+from tuners.space import Params
 
 
 def goal_column(history: History, table: Table) -> Column:
@@ -66,18 +67,22 @@ def served(history: History) -> list[int]:
     return history.cached("served", lambda: _served(history))
 
 
+def has_failed(history: History, params: Params) -> bool:
+    """Whether the latest trial of these parameters failed."""
+    latest = _latest_trials(history).get(history.space.key(params))
+    return bool(latest and latest.state == "failed")
+
+
 def _served(history: History) -> list[int]:
-    space = history.space
-    # A day without a reading of the goal undoes no others.
+    space, done = history.space, (t for t in _latest_trials(history).values() if t.state == "done")
+    return [t.id for t in done if not space.is_control(t.params) and space.allows(t.params)]
+
+
+def _latest_trials(history: History) -> dict[Hashable, Trial]:
+    """By arm, its latest trial with an outcome. A day without the goal's reading is none."""
     settled = (t for t in history.trials if t.state in ("done", "failed"))
-    latest = {space.key(t.params): t for t in settled if t.id not in history.unread}
-    return [
-        trial.id
-        for trial in latest.values()
-        if trial.state == "done"
-        and not space.is_control(trial.params)
-        and space.allows(trial.params)
-    ]
+    trials = (trial for trial in settled if trial.id not in history.unread)
+    return history.cached("latest", lambda: {history.space.key(t.params): t for t in trials})
 
 
 def rounds_in_order(history: History) -> list[tuple[int, Indices]]:
