@@ -126,7 +126,9 @@ class Evidence:
         others = others[
             even_sample(len(others), int(MOST_ROWS / 2 * len(others) / max(room[others].sum(), 1)))
         ]
-        rows = np.isin(self.arms, [*order[first], *others])
+        return self.subset(np.isin(self.arms, [*order[first], *others]))
+
+    def subset(self, rows: Mask) -> Self:
         cells = {name: getattr(self, name)[rows] for name in ("rows", "arms", "rounds", "ages")}
         return replace(self, **cells)
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from bayesopt.arrays import Array, Indices
 from bayesopt.distances import distinct
-from bayesopt.gp import Brownian, Linear, Same, Term, column
+from bayesopt.gp import Brownian, Linear, Same, Stationary, Term, column
 from tuners.core.history import CONTROL, NO_ROUND, History
 from tuners.models.kind import Kind, kind
 from tuners.models.results import rounds_in_order
@@ -56,9 +56,10 @@ def time() -> Term:
     )
 
 
-def eras() -> Term:
-    """How the response differed before each shift. The present is era 0."""
-    return (Same(column("era")) * Linear(column("tilt"))).scaled(SHIFT, 1.0)
+def eras(dims: int) -> Term:
+    """How the response differed before each shift: mostly by a tilt. The present is era 0."""
+    bend = Stationary(np.full(dims, 0.4 * dims**0.5))
+    return (Same(column("era")) * (Linear(column("tilt")) + bend)).scaled(SHIFT, 1.0)
 
 
 def columns(history: History) -> dict[str, Array]:

@@ -132,7 +132,7 @@ class Posterior:
         if segments := self.segments(rail.metric):
             margin = segments.margins(rail, points).min(axis=0)
         elif model:
-            margin = model.margin(points, self._threshold(rail), rail.sign)
+            margin = model.margin(points, self._threshold(rail), rail.sign, ever=True)
         if model and has_listed_arms(self.history):  # no arm passes on its neighbours' readings
             read = self.history.table().points[~np.isnan(self.column(rail.metric).means)]
             margin = np.where(find(points, read) < 0, np.minimum(margin, 0), margin)

@@ -96,7 +96,7 @@ def _nuisance(history: History, evidence: Evidence) -> Term:
     if "day" in rows.columns:
         others.append(Linear(column("day")))
     if "era" in rows.columns:
-        others.append(habits.eras())
+        others.append(habits.eras(history.space.dims))
     if "launch" in rows.columns:  # what each earlier control lacks of the present one
         others.append(Same(column("launch")).scaled(FLAT))
     if evidence.stated:

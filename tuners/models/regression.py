@@ -92,19 +92,21 @@ class Regression(Response):
         return self.warp.backward(mean + offsets * (sharper / deviation))
 
     @numerics()
-    def margin(self, points: Array, bound: float, sign: int) -> Array:
+    def margin(self, points: Array, bound: float, sign: int, ever: bool = False) -> Array:
         """By how many standard deviations sign * (value - bound) >= 0.
 
         The model may put a loss down to novelty, the weekday or a bad day, but users bore it all
-        the same. So where an arm's own readings are in breach, they stand.
+        the same. So where an arm's own readings are in breach, they stand; with `ever`, even
+        those from before a shift.
         """
         constraint, (mean, deviation) = self.constraint(bound, sign), self.moments(points)
         margin = constraint.slack(mean) / (deviation + 1e-300)
-        own = constraint.slack(self._arms.values) / self._own_noise(self._arms) ** 0.5
-        own = np.append(own, np.inf)[find(points, self._arms.points)]
-        return np.where(
-            (own < margin_for(BREACH)) & (deviation > 0), np.minimum(margin, own), margin
-        )
+        for arms in (self._arms, self._arms_ever)[: 1 + ever]:
+            own = constraint.slack(arms.values) / self._own_noise(arms) ** 0.5
+            own = np.append(own, np.inf)[find(points, arms.points)]
+            in_breach = (own < margin_for(BREACH)) & (deviation > 0)
+            margin = np.where(in_breach, np.minimum(margin, own), margin)
+        return margin
 
     @numerics()
     def shortfall(self, points: Array, bound: float, sign: int, margin: float) -> Array:
@@ -130,10 +132,18 @@ class Regression(Response):
         return self.fitted.log_posterior - without.log_posterior
 
     @cached_property
+    def _arms_ever(self) -> Data:
+        return self._by_arm(self.evidence)
+
+    @cached_property
     def _arms(self) -> Data:
+        """By their readings since the last shift."""
+        eras = self.evidence.rows.columns.get("era")
+        return self._arms_ever if eras is None else self._by_arm(self.evidence.subset(eras == 0))
+
+    def _by_arm(self, evidence: Evidence) -> Data:
         """A row for each arm: the mean of its own readings, over the present control."""
-        evidence, rows = self.evidence, self.evidence.rows
-        if "launch" in rows.columns:
+        if "launch" in (rows := evidence.rows).columns:
             earlier = self.gp.mean(self.anchor.points[::-1])[rows.columns["launch"].astype(int)]
             evidence = replace(evidence, rows=replace(rows, values=rows.values + earlier))
         return evidence.pooled(np.unique(evidence.arms, return_inverse=True)[1], by_round=False)
@@ -146,7 +156,7 @@ class Regression(Response):
     @cached_property
     def noise_scale(self) -> float:
         """The noise's variance over the stated one, which stands until repeats belie it."""
-        read, repeats = self.gp.data.variances > 0, len(self.evidence.rows) > len(self._arms)
+        read, repeats = self.gp.data.variances > 0, len(self.evidence.rows) > len(self._arms_ever)
         if not read.any() or (self.evidence.stated and not repeats):
             return 1.0
         return float(np.median(self.gp.noise[read] / self.gp.data.variances[read]))

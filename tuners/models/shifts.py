@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from bayesopt.arrays import Array
-from bayesopt.fitting import MOST_ROWS, fit
+from bayesopt.fitting import MOST_ROWS, even_sample, fit
 from bayesopt.gp import GP, Data, Prior
 from bayesopt.numerics import numerics
 from tuners.core.history import History
@@ -23,7 +23,7 @@ from tuners.models.surprises import REACH, SURPRISING, loo_scores, usual_score
 SUSPECT = 3.0  # the log Bayes factor, under the prior's hyperparameters, that earns a closer look
 PLAIN = 6.0  # and the one that makes it a shift, once both models are fitted
 FEWEST_ROUNDS = 2  # after a shift; one odd round may be an accident
-MOST_TRIED = 30  # ages at which to look for one
+MOST_TRIED = 80  # ages at which to look for one
 MOST_WATCHED = 6  # metrics
 
 
@@ -58,8 +58,8 @@ def _likeliest_shift(model: Prior, data: Data, anchor: Data) -> float | None:
     between = between[ages.max(initial=0) - between > habits.WEEK - 1]
     if not len(between):
         return None
-    between = between[np.unique(np.geomspace(1, len(between), MOST_TRIED).round().astype(int)) - 1]
-    shifted = model._replace(nuisance=model.nuisance + habits.eras())
+    between = between[even_sample(len(between), MOST_TRIED)]
+    shifted = model._replace(nuisance=model.nuisance + habits.eras(data.points.shape[1]))
     for _ in range(3):
         factors = _log_factors(GP(model, data + anchor), between)
         age = float(between[factors.argmax()])

@@ -93,13 +93,12 @@ def _conditioned(prior: Prior, evidence: Evidence, surprises: Array, anchor: Dat
     """With each surprising arm pooled into one row, and given its level."""
     data = evidence.pooled(evidence.groups(surprises > 0))
     if surprises.any():
-        # A bucket that served the control's own parameters can only have been noisy.
-        is_control, own = find(data.points, anchor.points[-1:]) >= 0, surprises[_arms(data)]
-        data = replace(
-            data, columns={**data.columns, "variance": data.variances + is_control * own}
-        )
-        first = np.unique(_arms(data), return_index=True)[1]
-        first = first[~is_control[first]]
+        # A surprise at the control's own parameters, or from before a shift, is only noise.
+        own, past = surprises[_arms(data)], data.columns.get("era", np.zeros(len(data))) > 0
+        is_noise = past | (find(data.points, anchor.points[-1:]) >= 0)
+        data = replace(data, columns={**data.columns, "variance": data.variances + is_noise * own})
+        first = np.flatnonzero(~is_noise)
+        first = first[np.unique(_arms(data)[first], return_index=True)[1]]
         centres = np.vstack([data.points[first], anchor.points[-1:]])
         cells = Cells(centres, np.append(own[first], np.zeros(len(centres) - len(first))))
         prior = prior._replace(effect=prior.effect + cells)
