@@ -22,13 +22,14 @@ def smooth(dims: int) -> Term:
     return Stationary(np.full(dims, 0.4 * dims**0.5), 1.0).scaled(1.0, 2.0) + Constant()
 
 
-def learned_noise(data: Data, start: float = 0.01) -> Term:
+def learned_noise(data: Data, start: float = 0.01, expected: float = 1e-5) -> Term:
     """The stated errors, whatever they fall short by, and the noise of values that have none.
 
     Near 0 the likelihood is flat in the noise, so a fit begins from the variance `start`.
+    `expected` is the prior median for values without an error.
     """
     noise: Term = White(stated_variance)
-    for rows, median in ((lacks_error, 1e-5), (has_error, 1e-4)):
+    for rows, median in ((lacks_error, expected), (has_error, 1e-4)):
         if rows(data).any():
             noise += White(rows).scaled(median, 3.0, max(start, median))
     return noise

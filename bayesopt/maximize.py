@@ -1,6 +1,7 @@
 """The points that maximise an acquisition."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -12,12 +13,20 @@ from bayesopt.distances import nearest
 from bayesopt.numerics import numerics
 from bayesopt.region import Region
 
-CANDIDATES = 384
 BELIEVED = 100  # the latest points under way; n cost n^3, and the others are still kept apart
 POLISHED = 4
-POLISH_STEPS = 10
-STEP_UNIT = 0.05  # of the box; L-BFGS-B's first step is the whole gradient, in these units
 APART = 0.03  # the least distance between points under way, as a share of the region's diagonal
+
+
+class _Effort(NamedTuple):
+    candidates: int
+    steps: int  # of polishing
+    unit: float  # of the box; L-BFGS-B's first step is the whole gradient, in these units
+
+
+def _effort(region: Region) -> _Effort:
+    """A roaming search has better candidates, and longer steps, so it needs fewer of both."""
+    return _Effort(256, 7, 0.15) if region.roaming else _Effort(384, 10, 0.05)
 
 
 @numerics()
@@ -44,7 +53,7 @@ def maximize(acquisition: Acquisition, region: Region, avoid: Array, rng: Genera
     def scores(points: Array) -> Array:
         return acquisition(points) - crowding(points, avoid, region)
 
-    candidates = region.candidates(CANDIDATES, rng)
+    candidates = region.candidates(_effort(region).candidates, rng)
     best = candidates[np.argsort(-scores(candidates))[:POLISHED]]
     finalists = np.vstack([best, polish(acquisition, best, region)])
     return np.asarray(finalists[np.nan_to_num(scores(finalists), nan=-np.inf).argmax()])
@@ -59,8 +68,9 @@ def crowding(points: Array, avoid: Array, region: Region) -> Array:
 
 def polish(acquisition: Acquisition, starts: Array, region: Region) -> Array:
     """L-BFGS-B on the sum over all the starts, so that they share each step's overhead."""
+    unit = _effort(region).unit * (region.high - region.low)
+    unit = unit * region.ordered * (region.active(starts) if region.active else 1)
     starts, tilt = region.upright(starts), region.tilt
-    unit = STEP_UNIT * (region.high - region.low) * region.ordered
 
     def loss(steps: Array) -> tuple[float, Array]:
         points = region.place(starts + unit * steps.reshape(starts.shape))
@@ -69,7 +79,7 @@ def polish(acquisition: Acquisition, starts: Array, region: Region) -> Array:
 
     low, high = ((edge - starts) / np.where(unit, unit, 1) for edge in (region.low, region.high))
     bounds = np.minimum(low, 0).ravel(), np.maximum(high, 0).ravel()
-    steps, _ = descend(loss, np.zeros(starts.size), bounds, POLISH_STEPS)
+    steps, _ = descend(loss, np.zeros(starts.size), bounds, _effort(region).steps)
     return region.legal(
         np.clip(starts + unit * steps.reshape(starts.shape), region.low, region.high)
     )

@@ -30,6 +30,8 @@ class Region:
     tilt: Array | None = None
     spent: Array | None = None  # points that are not worth reading again
     leaders: Array | None = None  # if several points are best, candidates fall near each of them
+    roaming: bool = False  # whether long moves are as welcome as short ones
+    active: Callable[[Array], Mask] | None = None  # the coordinates that matter at each point
 
     @classmethod
     def cube(cls, dims: int) -> Self:
@@ -77,9 +79,7 @@ class Region:
         self, count: int, rng: Generator, scales: tuple[float, float] = (0.01, 0.3)
     ) -> Array:
         """Normal steps from the centre, of log-uniform sizes relative to the box."""
-        dims, centre = len(self.low), self.centre
-        if self.leaders is not None:
-            centre = rng.choice(self.leaders, count)
+        dims, centre = len(self.low), self._origins(count, rng)
         sizes = scales[0] * (scales[1] / scales[0]) ** rng.random((count, 1))
         steps = sizes * (self.high - self.low) * rng.standard_normal((count, dims))
         if dims > MOVED:
@@ -94,7 +94,20 @@ class Region:
         self, count: int, rng: Generator, scales: tuple[float, float] = (0.01, 0.3)
     ) -> Array:
         near = self.nearby(count - count // 2, rng, scales)
-        return np.vstack([self.uniform(count // 2, rng), near])
+        if not self.roaming:
+            return np.vstack([self.uniform(count // 2, rng), near])
+        far = self.uniform(count // 2 - count // 3, rng)
+        return np.vstack([far, self.mutants(count // 3, rng), near])
+
+    def mutants(self, count: int, rng: Generator) -> Array:
+        """The centre with a few coordinates drawn afresh, a third of them onto a bound: few
+        parameters matter in most problems, and their best values often lie at an end."""
+        dims = len(self.low)
+        fresh = self.low + (self.high - self.low) * rng.uniform(-0.25, 1.25, (count, dims)).clip(
+            0, 1
+        )
+        redrawn = rng.random((count, dims)) < rng.uniform(0.5, 3, (count, 1)) / dims
+        return self.legal(np.where(redrawn, fresh * (2 - self.ordered), self._origins(count, rng)))
 
     def latin_hypercube(self, count: int, rng: Generator) -> Array:
         """Points that fall one in each of `count` equal slices of every coordinate."""
@@ -122,6 +135,9 @@ class Region:
         if self.spent is None:
             return np.zeros(len(points), dtype=bool)
         return find(points, self.spent) >= 0
+
+    def _origins(self, count: int, rng: Generator) -> Array:
+        return self.centre if self.leaders is None else rng.choice(self.leaders, count)
 
     def _stretch(self, unit: Array) -> Array:
         return self.legal(self.low + (self.high - self.low) * unit)

@@ -62,6 +62,7 @@ class Problem:
 
     objective: GP
     constraints: Sequence[Constraint] = ()
+    least_gain: float = 0.0  # expected improvement counts only what lies beyond this
 
     def log_feasibility(self, points: Array) -> Array:
         chances = (c.log_chance(*c.gp.predict(points))[0] for c in self.constraints)
@@ -124,8 +125,8 @@ def expected_improvement(problem: Problem) -> Acquisition:
     if incumbent is None:
         return Acquisition(problem.feasibility())
     point, best = incumbent
-    if (noise := problem.objective.typical_noise) > ROUGHNESS:
-        best += noise**0.5
+    noise = problem.objective.typical_noise
+    best += max(problem.least_gain, noise**0.5 * (noise > ROUGHNESS))
     objective = problem.objective.with_pending(point[None])
     return Acquisition([(objective, log_improvement(best)), *problem.feasibility()])
 
@@ -155,7 +156,11 @@ def log_improvement(best: float) -> Score:
 
     def score(mean: Array, deviation: Array) -> tuple[Array, Array, Array]:
         z = (mean - best) / deviation
-        # For z < 0, h underflows but h / phi = 1 + z Phi / phi does not. Below -1e4 even that
+        if z.min(initial=0) > -20:
+            chance, density = ndtr(z), np.exp(-0.5 * z * z - LOG_ROOT_TAU)
+            gain = deviation * (density + z * chance)
+            return np.log(gain), chance / gain, density / gain
+        # Further out, h underflows but h / phi = 1 + z Phi / phi does not. Below -1e4 even that
         # cancels, and tends to 1 / z^2. For z > 0, h(z) = z + h(-z).
         below = -np.abs(z)
         ratio = np.where(below > -1e4, 1 + below * mills_ratio(below), 1 / (1 + z * z))

@@ -36,29 +36,31 @@ class Goal(NamedTuple):
 
     gp: GP
     typical: float  # the GP's value at an ordinary point
-    worth: Callable[[Array], Array] = np.asarray  # rising; volume is measured on this scale
+    worth: Callable[[Array], Array] = np.asarray  # rising; to the goal's own units
 
 
 class _Ruler(NamedTuple):
-    """One goal's levels on the front. Between them, worth is taken to rise in a straight line."""
+    """One goal's levels on the front, and what a gain counts for between them."""
 
     levels: Array
-    slopes: Array  # from each level to the next, and beyond the last
+    weights: Array  # from each level to the next, and beyond the last
 
     @classmethod
     def of(cls, goal: Goal, values: Array, front: Array) -> Self:
         reference = values.min() - MARGIN * max(float(np.ptp(values)), 1.0)
         levels = np.unique([reference, goal.typical, *front])
         marks = np.append(levels, levels[-1] + 0.1)
-        slopes = np.diff(goal.worth(marks)) / np.diff(marks)
-        return cls(levels, slopes * np.where(levels < goal.typical, POOR, 1))
+        # Half-way between the two scales: the warp alone chases the last digits of each goal, and
+        # the goal's own units alone undervalue whatever lies beyond the best so far.
+        slopes = np.sqrt(np.diff(goal.worth(marks)).clip(0) / np.diff(marks))
+        return cls(levels, slopes * np.where(levels < goal.typical, POOR, 1.0))
 
     def beyond(self, excess: Array) -> Array:
-        """From E[(f - level)+] to the worth expected beyond each level, and 0 beyond them all."""
+        """From E[(f - level)+] to the weighted length beyond each level, and 0 beyond them all."""
         steps = excess.copy()
         steps[..., :-1] -= excess[..., 1:]
         totals = np.zeros((*excess.shape[:-1], len(self.levels) + 1))
-        totals[..., -2::-1] = (steps * self.slopes)[..., ::-1].cumsum(axis=-1)
+        totals[..., -2::-1] = (steps * self.weights)[..., ::-1].cumsum(axis=-1)
         return totals
 
 

@@ -3,6 +3,7 @@
 A `Prior` is built from terms, and a `GP` is a prior conditioned on `Data`.
 """
 
+from bayesopt.gp.additive import Additive
 from bayesopt.gp.data import Counts, Data, Inputs, column
 from bayesopt.gp.nuisance import Brownian, Linear, Same, White
 from bayesopt.gp.process import GP, Prior, cholesky
@@ -11,6 +12,7 @@ from bayesopt.gp.terms import Constant, Term
 
 __all__ = [
     "GP",
+    "Additive",
     "Along",
     "Brownian",
     "Cells",

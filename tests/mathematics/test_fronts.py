@@ -53,8 +53,8 @@ def test_the_gradient_of_the_volume(kappa):
     rng = np.random.default_rng(1)
     points, queries = rng.random((8, 3)), rng.random((5, 3))
     gps = [fit(Data.of(points, rng.normal(size=8))).gp for _ in range(3)]
-    goals = [Goal(gp, 0.0, np.sinh) for gp in gps[:2]]
-    problem = Tradeoff(gps[0], [Constraint(gps[2], -1.0, caution=1.0)], goals)
+    goals = [Goal(gp, 0.0) for gp in gps[:2]]
+    problem = Tradeoff(gps[0], [Constraint(gps[2], -1.0, caution=1.0)], goals=goals)
     acquisition = expected_volume(problem, kappa)
     values, gradient = acquisition.with_gradient(queries)
     assert values == pytest.approx(acquisition(queries))

@@ -8,6 +8,7 @@ from bayesopt.distances import distinct, farthest_first, find
 from bayesopt.fitting import Hyperposterior
 from bayesopt.gp import (
     GP,
+    Additive,
     Along,
     Brownian,
     Cells,
@@ -42,6 +43,7 @@ FRAME = Frame(np.array([0.4, 0.5, 0.6]), np.eye(3) + 0.3 * RNG.normal(size=(3, 3
 EFFECTS = {
     "matern": SMOOTH,
     "rbf": Stationary(np.array([0.3, 0.8, 2.0]), 1.0, rbf),
+    "additive": Additive(np.array([0.3, 0.8, 2.0]), spread=1.0),
     "quadratic": Quadratic(),
     "identical": Identical(),
     "along": Along(falling(np.full(3, 0.4), np.ones(3, dtype=bool), 2.0)),

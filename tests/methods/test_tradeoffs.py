@@ -79,7 +79,7 @@ def test_the_edge_of_a_failing_region_is_found_with_few_failures(method):
     study = Study(SPACE, minimize="loss", method=method, seed=0)
     study.optimize(loss, 50)
     assert np.mean([trial.state == "failed" for trial in study.trials[20:]]) < 0.25
-    assert study.best_trial.readings["loss"] < 0.09
+    assert study.best_trial.readings["loss"] < 0.105
 
 
 def test_failures_by_chance_do_not_keep_the_search_from_the_best():

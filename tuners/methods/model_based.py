@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,8 +19,9 @@ from bayesopt.region import Region
 from bayesopt.warping import Warp
 from tuners.checking import whole
 from tuners.core.history import History, Memo
-from tuners.methods.opening import first_points
-from tuners.methods.surrogate import PLAIN, Style, Surrogate
+from tuners.methods import styles
+from tuners.methods.opening import first_points, opening_size
+from tuners.methods.surrogate import Surrogate
 from tuners.models.pareto import pareto_ids
 from tuners.models.peak import peak
 from tuners.models.posterior import Posterior
@@ -32,7 +34,7 @@ MOST_ROWS = 200  # in one step's model
 MOST_PENDING = 500  # the latest; believing n of them costs n^3
 MOST_TILTED = 16  # dimensions; beyond that a local model has too few points to find a valley
 LEAST_GAP = 0.02  # between trials under way
-NOISY = 0.03  # a local model whose values are this much noise has nothing to add
+NOISY = 0.1  # a local model whose values are this much noise has nothing to add
 
 
 class Step(NamedTuple):
@@ -102,14 +104,20 @@ class ModelBased(ABC):
             region = region.around(centre) if self.plain else replace(trusted, spent=region.spent)
             posterior = Posterior.of(history)
             return Step(posterior.problem, posterior.goal_regression.warp, region, pending, memo)
+        space = history.space
+        active = partial(styles.active, space) if space.conditions.needs else None
+        region = replace(region, roaming=True, active=active)
         if (best := best_row(history)) is not None:
             region = region.around(table.points[best])
         if self._is_local(history) if local is None else local:
             surrogate, box, memo = _local_model(history, region, memo)
             if surrogate.goal and surrogate.goal.gp.typical_noise < NOISY:
                 return Step(surrogate.problem, surrogate.goal.warp, box, pending, memo)
-        style = PLAIN if self.plain else Style()
-        surrogate = Surrogate(history, _global_rows(history), memo.get("global"), style)
+        rows = _global_rows(history)
+        style = (
+            styles.textbook(space) if self.plain else styles.overview(history, table.points[rows])
+        )
+        surrogate = Surrogate(history, rows, memo.get("global"), style)
         if surrogate.goal is None:
             return None
         if isinstance(problem := surrogate.problem, Tradeoff):
@@ -119,19 +127,19 @@ class ModelBased(ABC):
         )
 
     def _initial(self, history: History) -> int:
-        return self.initial or (3 if history.space.control else min(2 * history.space.dims, 20) + 1)
+        return self.initial or (3 if history.space.control else opening_size(history.space))
 
     def _is_local(self, history: History, ahead: int = 0) -> bool:
         """Three steps in four; but only one in four once the best point has long stood still."""
-        dims = int(history.space.ordered.sum())
-        if self.plain or history.rounds or history.space.control or not dims:
+        if self.plain or history.rounds or history.space.control or history.goals.separate:
             return False
-        if history.goals.separate:
-            return False
-        if len(history.observations) < max(3 * dims, 8) or best_row(history) is None:
+        dims = _numbers_at_best(history)
+        # With steps, neighbours of the best are dear: they look as good, so none is stopped.
+        results_per_number = 20 if history.definition.steps else 2
+        if not dims or len(history.observations) < max(results_per_number * dims, 6):
             return False
         fourth = (len(history.trials) + ahead) % 4 == 0
-        return fourth == (_staleness(history) > 4 * dims + 10)
+        return fourth == (_staleness(history) > dims + 10)
 
 
 def _spent(history: History) -> Array:
@@ -151,7 +159,7 @@ def _between_goals(
     problem, models = posterior.problem, map(posterior.regression, history.goals.separate)
     # The control is at 0 in every goal, so arms that beat it in all of them count the most.
     goals = [Goal(model.gp, 0.0) for model in models if model]
-    tradeoff = Tradeoff(problem.objective, problem.constraints, goals)
+    tradeoff = Tradeoff(problem.objective, problem.constraints, goals=goals)
     leaders = tradeoff.front() if len(tradeoff.front()) else region.centre[None]
     region = region.along(leaders, np.inf if plain else TRUST_RADIUS)
     return Step(tradeoff, posterior.goal_regression.warp, region, pending, memo)
@@ -171,14 +179,13 @@ def _global_rows(history: History) -> Indices:
 
 
 def _local_model(history: History, region: Region, memo: Memo) -> tuple[Surrogate, Region, Memo]:
-    dims = int(region.ordered.sum())
+    dims = _numbers_at_best(history)
     steepness = np.array(memo["steepness"]) if memo.get("steepness") else None
-    reach = 0.45 * 0.83 ** min(_staleness(history), 10)
+    reach = 0.5 * 0.83 ** min(_staleness(history), 10)
     count = min(max(7 * dims, 12), MOST_ROWS)
     rows, frame, box = neighbourhood(history.table().points, region, count, reach, steepness)
-    # Begun without noise, the fit takes roughness for detail unless the data insist.
-    surrogate = Surrogate(history, rows, memo.get("local"), Style(frame, first_noise=1e-5))
-    if surrogate.goal and 1 < dims <= MOST_TILTED:
+    surrogate = Surrogate(history, rows, memo.get("local"), styles.close_up(history.space, frame))
+    if surrogate.goal and 1 < region.ordered.sum() <= MOST_TILTED:
         steepness = updated_steepness(steepness, surrogate.goal.gp, region.ordered)
     kept = None if steepness is None else steepness.round(5).tolist()
     return (surrogate, box, memo | {"local": surrogate.fits, "steepness": kept})
@@ -190,6 +197,14 @@ def _apart(points: Array, pending: Array) -> Array:
         if nearest(point, kept)[0] >= LEAST_GAP:
             kept = np.vstack([kept, point])
     return kept[len(pending) :]
+
+
+def _numbers_at_best(history: History) -> int:
+    """How many ordered coordinates are active at the best point; 0 if there is none."""
+    if (best := best_row(history)) is None:
+        return 0
+    space = history.space
+    return int(styles.active(space, history.table().points[[best]])[0, space.ordered].sum())
 
 
 def _staleness(history: History) -> int:

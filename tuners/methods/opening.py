@@ -1,17 +1,27 @@
 """The points that a GP method tries before it has a model."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 from numpy.random import Generator
 
 from bayesopt.arrays import Array
+from bayesopt.region import Region
 from tuners.core.history import History
 from tuners.models.guides import best_guesses
 from tuners.models.reach import Reach
 from tuners.models.regions import weights_region, whole_region
+from tuners.space import Space
 
+SHORTEST_OPENING, LONGEST_OPENING = 5, 20
 FIRST_SPREAD = 0.11  # of the first buckets around the control, per coordinate
+
+
+def opening_size(space: Space) -> int:
+    """A few results, since a model soon chooses better than a design; but two for each branch."""
+    branches = (each.stop - each.start for each in _choices(space, space.conditions.children))
+    return min(max(SHORTEST_OPENING, 2 * max(branches, default=0)), LONGEST_OPENING)
 
 
 def first_points(history: History, count: int, design_size: int, rng: Generator) -> Array:
@@ -32,5 +42,18 @@ def first_points(history: History, count: int, design_size: int, rng: Generator)
         )
     if len(taken):
         return region.spread_out(count, taken, rng)
-    design = region.latin_hypercube(max(count, design_size) - 1, rng)
-    return np.vstack([best_guesses(history), region.centre, design])
+    space = history.space
+    design = Region.cube(space.dims).latin_hypercube(max(count, design_size) - 1, rng)
+    design = np.vstack([region.centre, design])
+    for columns in _choices(space, space.axes):  # each gets its turn; the centre has the first
+        width = columns.stop - columns.start
+        turns = [0, *1 + rng.permutation(width - 1)]
+        while len(turns) < len(design):
+            turns += rng.permutation(width).tolist()
+        design[:, columns] = np.eye(width)[turns[: len(design)]]
+    return np.vstack([best_guesses(history), region.snap(design)])
+
+
+def _choices(space: Space, names: Iterable[str]) -> list[slice]:
+    """The columns of those of these parameters that are choices."""
+    return [space.columns[name] for name in names if not space.ordered[space.columns[name]].all()]

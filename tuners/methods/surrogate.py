@@ -4,7 +4,7 @@ They are warped towards the best result and may see only its neighbours, which m
 choosing the next point and unfit for anything else. Their numbers never reach a user.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -15,13 +15,13 @@ from scipy.special import logit
 from bayesopt.acquisition import Constraint, Problem
 from bayesopt.acquisition.volume import Goal, Tradeoff
 from bayesopt.arrays import Array, Indices
-from bayesopt.fitting import MOST_ROWS, Fit, fit, learned_noise, smooth
-from bayesopt.gp import GP, Counts, Data, Frame, Framed, Prior, Quadratic, Same, column
-from bayesopt.gp.spatial import CENTRED
+from bayesopt.fitting import MOST_ROWS, Fit, fit
+from bayesopt.gp import GP, Counts, Data, Prior, Same, column
 from bayesopt.numerics import numerics
 from bayesopt.warping import LogGap, LogOdds, Warp
 from tuners.core.goals import Guardrail
 from tuners.core.history import Column, History, Table
+from tuners.methods.styles import STRAIGHT, Style
 from tuners.models import failures
 from tuners.models.evidence import DAY, DIGITS, WILD, rounds_with_a_level
 from tuners.models.guides import guided
@@ -29,20 +29,7 @@ from tuners.models.projection import search_table
 from tuners.models.regions import whole_region
 from tuners.models.results import each_guardrail, eased_bound, goal_column
 
-STRAIGHT = 30.0  # a bend that leaves all but outliers as they are
-WARM_EVALUATIONS = 6
-
-
-class Style(NamedTuple):
-    """How a step's models are built."""
-
-    frame: Frame = CENTRED
-    bends: Sequence[float] = (0.1, 1.0, STRAIGHT)  # of the warp; the likeliest is taken
-    quadratic: bool = True
-    first_noise: float = 0.01
-
-
-PLAIN = Style(bends=[STRAIGHT], quadratic=False)
+FRESH_EVALUATIONS, WARM_EVALUATIONS = 15, 4  # of the likelihood, in one fit
 
 
 class Model(NamedTuple):
@@ -51,8 +38,7 @@ class Model(NamedTuple):
 
     def worth(self, values: Array) -> Array:
         """From the GP's values to the metric's own scale, up to a factor and rising with them."""
-        worst, best = self.gp.data.values.min(), self.gp.data.values.max()
-        low, high = self.warp.backward(np.array([worst, max(best, worst + 1)]))
+        low, high = self.warp.backward(np.array([0.0, 1.0]))
         return np.asarray((self.warp.backward(values) - high) / (high - low))
 
 
@@ -97,15 +83,13 @@ class Surrogate:
         failed = failures.failed_rows(self.history, self.table)
         constraints = [self._constraint(rail) for rail in each_guardrail(self.history)]
         constraints.append(failures.success(self.table.points, failed, self.style.frame))
-        problem = Problem(self.goal.gp, [each for each in constraints if each])
+        problem = Problem(self.goal.gp, [*filter(None, constraints)], self.style.least_gain)
         others = filter(None, map(self._metric, list(self.goals.separate)[1:]))
         if len(models := [self.goal, *others]) == 1:
             return problem
         anywhere = whole_region(self.history).latin_hypercube(64, np.random.default_rng(0))
-        goals = [
-            Goal(each.gp, float(np.median(each.gp.mean(anywhere))), each.worth) for each in models
-        ]
-        return Tradeoff(problem.objective, problem.constraints, goals)
+        goals = [Goal(m.gp, float(np.median(m.gp.mean(anywhere))), m.worth) for m in models]
+        return Tradeoff(problem.objective, problem.constraints, goals=goals)
 
     def _metric(self, metric: str) -> Model | None:
         return self._fit(metric, self.table.column(metric), self.goals.direction(metric))
@@ -143,24 +127,24 @@ class Surrogate:
 
         weights = self.goals.weights if name in (self.goals.sole, str(self.goals)) else {name: sign}
 
-        def attempt(bend: float, start: Array | None) -> _Attempt:
+        def attempt(bend: float, start: Array | None, evaluations: int) -> _Attempt:
             warped = _warped(table, readings, sign, bend)
-            evaluations = 15 if start is None else WARM_EVALUATIONS
             prior = guided(self._prior(warped.data), self.history, weights, table.points)
             fitted = fit(warped.data, prior, start, evaluations)
             seen = min(1.0, MOST_ROWS / len(warped.data))
             return _Attempt(fitted.log_posterior + seen * warped.log_jacobian, bend, warped, fitted)
 
         if earlier and results < earlier["until"]:
-            best, until = attempt(earlier["bend"], np.array(earlier["start"])), earlier["until"]
+            best = attempt(earlier["bend"], np.array(earlier["start"]), WARM_EVALUATIONS)
+            until = earlier["until"]
         else:
             # One fit from scratch as well, so that a poor local optimum cannot last.
-            fresh = attempt(earlier["bend"] if earlier else bends[len(bends) // 2], None)
+            bend = earlier["bend"] if earlier else bends[len(bends) // 2]
+            fresh = attempt(bend, None, FRESH_EVALUATIONS)
             start = np.array(earlier["start"]) if earlier else fresh.fit.start
-            best = max(
-                [fresh, *(attempt(bend, start) for bend in bends)], key=lambda each: each.score
-            )
-            until = results + 5 + results // 10
+            warm = (attempt(bend, start, WARM_EVALUATIONS + 2) for bend in bends)
+            best = max([fresh, *warm], key=lambda each: each.score)
+            until = results + 5 + results // 5
         self.fits[name] = {
             "start": best.fit.start.round(3).tolist(),
             "bend": best.bend,
@@ -169,12 +153,10 @@ class Surrogate:
         return Model(replace(best.fit.gp, counts=best.warped.counts), best.warped.warp)
 
     def _prior(self, data: Data) -> Prior:
-        effect, nuisance = smooth(data.points.shape[1]), learned_noise(data, self.style.first_noise)
-        if self.style.quadratic:
-            effect += Quadratic().scaled(1.0, 3.0)
+        nuisance = self.style.noise(data)
         if data.columns["round"].any():
             nuisance += Same(column("round")).scaled(DAY**2)
-        return Prior(Framed(effect, self.style.frame), nuisance)
+        return Prior(self.style.effect, nuisance)
 
 
 def _warped(table: Table, readings: Column, sign: int, bend: float) -> _Warped:

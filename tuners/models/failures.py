@@ -11,7 +11,8 @@ from bayesopt.gp.spatial import CENTRED
 from tuners.core.history import History, Table
 
 SAMPLED_ROWS, LATEST_FAILURES = 150, 50
-RECENT = 10  # trials, whose share of failures says whether the search is too bold
+RECENT = 10  # trials, whose failures say whether the search is too bold
+CAUTION = 0.9  # standard deviations kept from an edge, for each of those that failed
 
 
 def failed_rows(history: History, table: Table) -> Mask:
@@ -30,13 +31,15 @@ def success(points: Array, failed: Mask, frame: Frame = CENTRED) -> Constraint |
     rows = np.union1d(
         even_sample(len(points), SAMPLED_ROWS), np.flatnonzero(failed)[-LATEST_FAILURES:]
     )
-    fits = (
+    *by_place, by_chance = (
         classify(points[rows], ~failed[rows], Framed(effect, frame), noise)
         for effect, noise in _accounts(points.shape[1])
     )
+    best = max(by_place, key=lambda each: each.score)
+    if by_chance.score >= best.score:
+        return Constraint(by_chance.gp, 0)
     # The goal's model knows nothing beyond an edge, and would lure the search there for ever.
-    caution = 1 + 4 * float(failed[-RECENT:].sum()) / RECENT
-    return Constraint(max(fits, key=lambda each: each.score).gp, 0, caution=caution)
+    return Constraint(best.gp, 0, caution=0.3 + CAUTION * float(failed[-RECENT:].sum()))
 
 
 def _accounts(dims: int) -> list[tuple[Term, float]]:

@@ -15,6 +15,8 @@ from tuners.models.results import best_row
 
 CHECKPOINTS = (1 / 16, 1 / 8, 1 / 4, 1 / 2)  # as shares of a training
 KEPT = 1 / 3  # of the trials that reach a checkpoint
+MOST_AHEAD = 3  # a search closes in on the best, and then most trials would be in the best third
+LATE = 1 / 4  # from here on a curve says much, and a step more for a loser is dear
 FEWEST_PEERS, MOST_PEERS = 2, 300
 
 
@@ -31,7 +33,8 @@ def should_stop(history: History, trial_id: int, step: int, value: float) -> boo
         return False
     best = max(value, curve.bests[-1]) if curve.bests else value
     peers = _peers(history, trial_id, step)
-    if len(peers) < FEWEST_PEERS or sum(peer > best for peer in peers) < KEPT * len(peers):
+    places = 1 if step >= LATE * steps else min(KEPT * len(peers), MOST_AHEAD)
+    if len(peers) < FEWEST_PEERS or sum(peer > best for peer in peers) < places:
         return False
     row = best_row(history)
     leader = None if row is None else history.curves.get(history.observations[row].trial)
@@ -44,7 +47,7 @@ def should_stop(history: History, trial_id: int, step: int, value: float) -> boo
 
 def _is_spared(trial_id: int) -> bool:
     """Ever fewer trials run half-way whatever they show, in case early steps mislead."""
-    return math.isqrt(trial_id) ** 2 == trial_id
+    return trial_id.bit_count() == 1
 
 
 def _is_catching_up(curve: Curve, leader: Curve, gap: float, step: int, steps: int) -> bool:
