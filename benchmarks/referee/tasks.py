@@ -71,7 +71,7 @@ class Task:
 class Family(NamedTuple):
     """The columns of a model, in its order. The first label names the data set."""
 
-    folder: Path
+    folder: str
     labels: str
     numbers: str
     outputs: str
@@ -85,26 +85,25 @@ XGBOOST = (
 RBV2 = "acc bac auc brier f1 logloss timetrain timepredict memory"
 IAML = "mmce f1 auc logloss ramtrain rammodel rampredict timetrain timepredict mec ias nf"
 MLP = Family(
-    data() / "lcbench",
+    "lcbench",
     "OpenML_task_id",
     "epoch batch_size learning_rate momentum weight_decay num_layers max_units max_dropout",
     "time val_accuracy val_cross_entropy val_balanced_accuracy test_loss test_balanced_accuracy",
 )
-TREE = Family(data() / "rbv2_rpart", f"task_id {IMPUTE}", f"{RPART} trainsize repl", RBV2)
-BOOSTER = Family(
-    data() / "rbv2_xgboost", f"task_id booster {IMPUTE}", f"{XGBOOST} trainsize repl", RBV2
-)
-LINEAR = Family(data() / "iaml_glmnet", "task_id", "alpha s trainsize", IAML)
+TREE = Family("rbv2_rpart", f"task_id {IMPUTE}", f"{RPART} trainsize repl", RBV2)
+BOOSTER = Family("rbv2_xgboost", f"task_id booster {IMPUTE}", f"{XGBOOST} trainsize repl", RBV2)
+LINEAR = Family("iaml_glmnet", "task_id", "alpha s trainsize", IAML)
 EPOCHS = 50  # the model's epochs 2 to 51; its first is the untrained network
 
 
 @cache
-def load(folder: Path) -> tuple:
+def load(name: str) -> tuple:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 3
+    folder = data() / name
     files = (json.loads((folder / f"{n}.json").read_text()) for n in ("config_space", "encoding"))
     return onnxruntime.InferenceSession(str(folder / "model.onnx"), options), *files
 
@@ -130,7 +129,7 @@ def task(family: Family, data_set: str, goals: str, trainings: int, **options) -
         return tuple(sign * float(row[column]) for column, sign in columns)
 
     space = tuple(param for param in parameters(spec) if param.name not in fixed)
-    return Task(f"{family.folder.name}/{data_set}", space, losses, trainings, **options)
+    return Task(f"{family.folder}/{data_set}", space, losses, trainings, **options)
 
 
 def parameters(spec: dict) -> list[Param]:

@@ -16,7 +16,7 @@ import pandas as pd
 
 from tuners.benchmarks import Habits, Platform
 
-FIRST_DAY, OTHER_LAUNCH = date(2027, 1, 4), date(2027, 1, 25)
+FIRST_DAY, OTHER_LAUNCH = date(2027, 1, 4), date(2027, 1, 27)
 PRODUCTION = {"w_like": 1.0, "w_comment": 0.5}
 SHARES = {"control": 0.9, "b1": 0.02, "b2": 0.02, "b3": 0.02, "b4": 0.02, "h1": 0.02}
 LEVELS = {"watch_time": 1300.0, "likes[new]": 2.9, "likes[returning]": 4.6, "retention": 0.41}

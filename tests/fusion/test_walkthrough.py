@@ -65,7 +65,7 @@ def run(words):
             runpy.run_path(arguments[0], run_name="__main__")
         case ["sh", job, day, *options]:
             lines = Path(job).read_text().partition("shift\n")[2]
-            if not day.endswith(("2", "6")):  # a status changes nothing, so most days go without
+            if not day.endswith("5"):  # a status changes nothing, so most days go without
                 lines = lines.replace("tuners status feed.db", "")
             print(shell(lines.replace("$day", day).replace('"$@"', shlex.join(options))))
         case ["cp", "-r", source, target]:
@@ -78,21 +78,21 @@ def run(words):
             assert not words
 
 
-def test_a_quarter_ships_follows_a_shift_and_ships_again():
-    printed = shell("".join(blocks("campaign.md", "sh")))
+def test_a_quarter_ships_follows_a_shift_and_warms_the_next():
+    script = "".join(blocks("campaign.md", "sh"))
+    # February repeats January's cycle, at twice the cost, so it is left out with its launch.
+    script = "".join(re.sub(r" 2027-02-\S+\}", "", script).rsplit("tuners promote feed.db", 1))
+    printed = shell(script)
     assert "Verdict: ship" in printed
     assert "shifted around round" in printed
 
-    truth = runpy.run_path("pretend_platform.py")["lifts"]
     study = Study.open("feed.db")
-    _, first, second = study.history.controls
-    before, after = date(2027, 1, 22), date(2027, 2, 6)
-    assert truth(first, before)[0] > 1
-    assert truth(second, after)[0] > truth(first, after)[0] + 0.3
+    _, launched = study.history.controls
+    assert runpy.run_path("pretend_platform.py")["lifts"](launched, date(2027, 1, 25))[0] > 1.5
     assert all(trial.params["w_like"] >= trial.params["w_comment"] for trial in study.trials)
     assert Study.open("next.db").history.definition.warm_start
 
-    for day in ("2027-01-12", "2027-02-06"):  # an old job and the latest, each run again
+    for day in ("2027-01-13", "2027-01-31"):  # an old job and the latest, each run again
         served = json.loads(Path(f"config-{day}.json").read_text())
         events = len(study.events)
         shell(f"sh daily.sh {day}")

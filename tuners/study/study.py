@@ -79,7 +79,8 @@ class Study(StudyView):
         steps: The length of one training, such as its epochs. Trials may then `report` their
             progress, and poor ones are stopped early.
 
-    A keyword left at None takes the stored study's value, or else its default in `Definition`.
+    A keyword left at None takes the stored study's value, or else the default that the manual's
+    page on the study gives.
     """
 
     _described: object = None  # the stored description that `_method` was last matched to
