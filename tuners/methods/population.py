@@ -9,6 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import groupby
 from typing import ClassVar
 
@@ -119,7 +120,7 @@ class Population(ABC):
     def _floor(self, history: History) -> Array:
         default = NOISY_FLOOR if history.noisy else FLOOR
         floor = default if self.min_spread is None else self.min_spread
-        return (HOP * _steps(history.space)).clip(floor)
+        return np.maximum(_hops(history.space), floor)
 
     def _check(self, name: str, low: float, high: float, *, integer: bool = False) -> None:
         """Refuse a bad setting, and make a good one a plain number, which can be stored."""
@@ -131,7 +132,7 @@ class Population(ABC):
 
 def positions(history: History, trials: Sequence[int] | Indices) -> Array:
     """Where these trials lie. One added from outside the bounds counts as on them."""
-    return history.points(trials).clip(0, 1)
+    return _clipped(history.points(trials))
 
 
 def members(history: History, rows: Sequence[int]) -> list[int]:
@@ -164,15 +165,22 @@ def _new_generations(history: History, start: int, size: int) -> Iterator[Sequen
 def _within_bounds(points: Array) -> Array:
     """Clipped, since an optimum often lies on a bound. But all the points beyond a corner would
     then be one and the same trial, so those after the first are mirrored back inside."""
-    cornered = np.flatnonzero((np.abs(points - 0.5) >= 0.5).all(axis=1))[1:]
-    if len(cornered):
-        points[cornered] = reflected(points[cornered])
-    return points.clip(0, 1)
+    clipped = _clipped(points)
+    if (outside := clipped != points).any():
+        cornered = outside.all(axis=1).nonzero()[0][1:]
+        if len(cornered):
+            clipped[cornered] = reflected(points[cornered])
+    return clipped
 
 
-def _steps(space: Space) -> Array:
-    """For each coordinate, the distance to the next legal value; 0 where it is continuous."""
-    return np.array(
+def _clipped(points: Array) -> Array:
+    return np.asarray(np.minimum(np.maximum(points, 0), 1))  # on small arrays, `clip` is slow
+
+
+@lru_cache(maxsize=8)
+def _hops(space: Space) -> Array:
+    """For each coordinate, a share of the way to the next legal value; 0 if it is continuous."""
+    return HOP * np.array(
         [
             1.0 if type(axis) is ChoiceAxis else 1 / axis.size
             for axis in space.axes.values()
