@@ -180,9 +180,9 @@ def _clipped(points: Array) -> Array:
 @lru_cache(maxsize=8)
 def _hops(space: Space) -> Array:
     """For each coordinate, a share of the way to the next legal value; 0 if it is continuous."""
-    return HOP * np.array(
+    return np.array(
         [
-            1.0 if type(axis) is ChoiceAxis else 1 / axis.size
+            HOP if type(axis) is ChoiceAxis else HOP / axis.size
             for axis in space.axes.values()
             for _ in range(axis.width)
         ]

@@ -11,6 +11,7 @@ from bayesopt.gp import Additive, Constant, Data, Frame, Framed, Quadratic, Stat
 from bayesopt.gp.spatial import CENTRED
 from tuners.core.history import History
 from tuners.space import Space
+from tuners.space.parameters import Float, Parameter
 
 STRAIGHT = 30.0  # a bend that leaves all but outliers as they are
 BENDS = (0.1, 1.0, STRAIGHT)
@@ -38,17 +39,19 @@ def textbook(space: Space) -> Style:
 
 def close_up(space: Space, frame: Frame) -> Style:
     """Near the best point, where a function is nearly a quadratic and every digit counts."""
-    effect = Framed(smooth(space.dims) + Quadratic().scaled(1.0, 3.0), frame)
     # Begun without noise, the fit takes roughness for detail unless the data insist.
-    return Style(effect, BENDS, frame, first_noise=1e-5)
+    return Style(_bowl(space, frame), BENDS, frame, first_noise=1e-5)
 
 
 def overview(history: History, points: Array) -> Style:
     """The whole space. It passes over fine detail and small gains, which `close_up` sees to.
 
     Most of what a parameter does, it does alone; and few choices matter, unless they have children.
+    That holds for a model's settings. Plain numbers, such as weights, act together like a bowl.
     """
     space = history.space
+    if not history.goals.separate and all(map(_is_plain_number, space.parameters.values())):
+        return Style(_bowl(space, CENTRED), BENDS)
     minor = ~space.ordered
     for parent in space.conditions.children:
         minor[space.columns[parent]] = False
@@ -59,6 +62,14 @@ def overview(history: History, points: Array) -> Style:
     effect = together.scaled(0.6, spread=2.0) + alone + Constant()
     bends = BENDS if history.noisy or history.goals.separate else SHARP_BENDS
     return Style(effect, bends, roughness=0.003, least_gain=0.0 if history.noisy else 0.25)
+
+
+def _bowl(space: Space, frame: Frame) -> Term:
+    return Framed(smooth(space.dims) + Quadratic().scaled(1.0, 3.0), frame)
+
+
+def _is_plain_number(parameter: Parameter) -> bool:
+    return isinstance(parameter, Float) and not (parameter.log or parameter.step or parameter.when)
 
 
 def active(space: Space, points: Array) -> Mask:
