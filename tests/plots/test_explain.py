@@ -124,3 +124,15 @@ def test_the_command_draws_each_kind_of_picture(tmp_path, monkeypatch):
         assert gif.n_frames == 2
         assert np.asarray(picture.convert("L")).std() > 10
     assert "STUDY" in str(CliRunner().invoke(app, ["explain", "-p", "depth"]).exception)
+
+
+def test_a_study_with_buckets_is_explained_by_its_first_searching_bucket():
+    space, control = {"w": Float(0, 3)}, {"w": 1.0}
+    study = Study(space, maximize="y", control=control, buckets=["b1", "b2", "b3"], seed=0)
+    for _ in range(9):
+        readings = {t.bucket: (100 - (t.params["w"] - 2) ** 2, 0.1) for t in study.ask(3)}
+        study.tell_round({"control": (99, 0.1), **readings})
+    explained = decision(study, "w").next
+    trials = study.ask(3)
+    assert trials[0].role == "candidate"
+    assert explained == next(trial.params for trial in trials if trial.role == "search")

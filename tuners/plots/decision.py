@@ -62,8 +62,9 @@ def decision(study: Study, name: str | None = None, method: Any = None) -> Decis
         )
     rng = np.random.default_rng(0)
     if method is None:
-        event = Proposal(history, study.method, 1, None).seated()
-        chosen, by_acquisition = space.copy(event.trials[0]), event.memo is not None
+        event = Proposal(history, study.method, len(history.definition.buckets) or 1, None).seated()
+        seat = event.roles.index("search") if "search" in event.roles else 0
+        chosen, by_acquisition = space.copy(event.trials[seat]), event.memo is not None
     else:
         chosen, by_acquisition = space.decode(chooser.select(step, 1, rng)[0]), True
 
