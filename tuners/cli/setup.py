@@ -47,6 +47,8 @@ def update(file: StudyFile, path: StudyPath, name: Name = None, prior: Prior = N
             say(f"Changed the goal from {before.goals} to {after.goals}.")
         elif part == "prior":
             say(f"Changed the prior, which now has {len(new)} offline results.")
+        elif part == "warm_start":
+            say(f"Changed the warm start, which now draws on {len(new)} earlier studies.")
         else:
             say(f"Changed {part} from {_in_words(old)} to {_in_words(new)}.")
     if after is before:
