@@ -38,7 +38,7 @@ def first_points(history: History, count: int, design_size: int, rng: Generator)
         guesses = best_guesses(history)
         towards = shrunk(np.resize(guesses, steps.shape) - centre) if len(guesses) else 0 * steps
         return region.snap(
-            centre + shrunk(steps + np.linspace(1, 0, len(steps))[:, None] * towards)
+            centre + shrunk(steps + np.linspace(1, 0, len(steps))[:, None] ** 0.5 * towards)
         )
     if len(taken):
         return region.spread_out(count, taken, rng)

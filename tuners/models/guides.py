@@ -37,6 +37,10 @@ def guided(prior: Prior, history: History, weights: Mapping[str, float], read: A
     return prior
 
 
+def has_guess(history: History, weights: Mapping[str, float]) -> bool:
+    return bool(_guesses(history, weights))
+
+
 def best_guesses(history: History) -> Array:
     """For each source, the best of its points that it expects to keep the % guardrails."""
     goals, found = history.goals, []

@@ -26,7 +26,7 @@ from bayesopt.gp.trends import Trend, falling, flat, plus, spike
 from tuners.core.history import CONTROL, History
 from tuners.models import habits
 from tuners.models.evidence import Evidence
-from tuners.models.guides import guided
+from tuners.models.guides import guided, has_guess
 from tuners.models.kind import Kind, kind
 
 FLAT = 1e4  # a variance so large that it assumes nothing
@@ -50,7 +50,9 @@ def prior(history: History, evidence: Evidence, weights: Mapping[str, float]) ->
 
 def _beside_a_control(history: History, weights: Mapping[str, float]) -> tuple[Term, Trend]:
     dims, control = history.space.dims, history.points([CONTROL])
-    effect = Stationary(np.full(dims, LENGTHSCALE * dims**0.5), 0.7).scaled(VARIANCE, 1.2)
+    # Where there is a guess at the response, this is only what the guess gets wrong.
+    variance, spread = (VARIANCE / 10, 2.0) if has_guess(history, weights) else (VARIANCE, 1.2)
+    effect = Stationary(np.full(dims, LENGTHSCALE * dims**0.5), 0.7).scaled(variance, spread)
     effect += Constant().scaled(FLAT)
     if weights.keys() <= history.goals.weights.keys():
         # A smooth model rounds off a peak. Beside a control that is already best it would find a
