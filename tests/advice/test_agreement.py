@@ -191,3 +191,30 @@ def test_a_frontier_needs_to_know_which_way_is_better():
     with pytest.raises(TunerError, match="less_is_better"):
         study.frontier("bytes")
     assert len(study.frontier("bytes", less_is_better=True)) > 1
+
+
+def test_a_long_good_record_does_not_hide_a_plain_breach():
+    def likes(day, w):
+        return 100 - 4 * (day >= 25 and w == 2)
+
+    rails = {"guardrails": ["likes >= -1%"]}
+    assert hand_held([0.5, 1.5, 2.0], likes, 25, **rails).recommend().params == {"w": 2.0}
+    study = hand_held([0.5, 1.5, 2.0], likes, 27, **rails)
+    assert study.recommend().findings[0].severity == "stop"
+    assert study.recommend().params["w"] < 1.75
+
+
+def test_an_arm_that_breaks_an_absolute_bound_only_on_busy_days_is_in_breach():
+    def likes(day, w):
+        return 110 + 25 * (w == 2) if day % 7 >= 5 else 80
+
+    study = hand_held([1.4, 2.0], likes, 10, guardrails=["likes <= 120"])
+    assert study.predict({"w": 2.0}).guardrails["likes <= 120"] < 0.01
+    assert study.predict({"w": 1.4}).guardrails["likes <= 120"] > 0.5
+
+
+def test_a_promotion_moves_the_level_that_absolute_bounds_are_judged_at():
+    study = hand_held([1.5, 2.0, 2.6], lambda _, w: 80 + 20 * w, 4, guardrails=["likes <= 125"])
+    study.promote({"w": 2.0})
+    assert study.predict({"w": 2.0}).estimates["likes"].mean == pytest.approx(120, abs=1)
+    assert study.predict({"w": 2.6}).guardrails["likes <= 125"] < 0.05

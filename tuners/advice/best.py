@@ -51,9 +51,10 @@ def best_within(history: History, safety: float, lead: float) -> Pick:
             merit = np.append(merit, posterior.guarded_merit(point, safety) - doubt)
             picks, points = [*picks, Pick(params, None)], np.vstack([points, point])
     chances = posterior.safety(points)
-    safe = chances >= safety
+    safe, last = chances >= safety, chances < BREACH
     if history.space.control:  # to be safe and worse than the control is no merit
         safe &= several | (posterior.goal.moments(points)[0] > 0)
+        safe &= several or ~posterior.loses(points)
     else:  # with no proof to come, a trial's own reading must pass too
         for rail in each_guardrail(history):
             readings = (
@@ -62,4 +63,4 @@ def best_within(history: History, safety: float, lead: float) -> Pick:
             safe &= [rail.allows(summarise(reading)[0]) for reading in readings]
     if several and safe.any():
         merit = balance(history, served(history), safe)
-    return picks[int(np.lexsort((-merit, ~safe, chances < BREACH))[0])]
+    return picks[int(np.lexsort((-merit, ~safe, last))[0])]

@@ -4,11 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from bayesopt.arrays import Array
+from bayesopt.distances import find
 from tuners.advice.finding import UNLIKELY, Finding
 from tuners.advice.scatter import Scatter
 from tuners.advice.split import split_mismatch
-from tuners.advice.wording import estimate_in_full
 from tuners.core.flat import round_name
+from tuners.core.goals import Guardrail
 from tuners.core.history import CONTROL, History
 from tuners.core.periods import Period, stored_periods
 from tuners.models.habits import WEEK
@@ -57,17 +59,30 @@ def _breaches(history: History) -> Iterator[Finding]:
     for rail in history.goals.guardrails if ids else ():
         for row in np.flatnonzero(posterior.chance_of_holding(rail, points) < BREACH):
             measure = Measure.of(history, posterior.worst_segment(rail.metric, points[[row]]))
-            percent = rail.relative and measure.percent
-            interval = (measure if percent else measure.response).interval(points[[row]])[:, 0]
-            busy = not rail.relative and bool(rail.allows(interval[0]))
-            bucket = history.trial(ids[row]).bucket
-            seat = f" in bucket {bucket}" if bucket else ""
             message = (
-                f"Stop trial {ids[row]}{seat} today: its {measure.name} is "
-                f"{estimate_in_full(interval, percent)}{' on an average day' * busy}, "
-                f"which clearly breaks '{rail}'{' on the busiest' * busy}."
+                f"Stop {_name(history, ids[row])} today: its {measure.name} clearly breaks "
+                f"'{rail}'. {_readings(measure, rail, points[row])}"
             )
             yield Finding("guardrail", "stop", message, history.rounds[index].label, ids[row])
+
+
+def _name(history: History, trial_id: int) -> str:
+    bucket = history.trial(trial_id).bucket
+    return f"trial {trial_id}" + (f" in bucket {bucket}" if bucket else "")
+
+
+def _readings(measure: Measure, rail: Guardrail, point: Array) -> str:
+    """What the arm's own rounds showed, in the units of the guardrail."""
+    table, percent = measure.history.table(), rail.relative and measure.percent
+    column = measure.readings(table) if percent else table.column(measure.name)
+    own = column.means[(find(table.points, point[None]) >= 0) & ~np.isnan(column.means)]
+    if not len(own):
+        return "That follows from the readings of its neighbours."
+    worst = own[rail.slack(own).argmin()]
+    shown = f"{worst:+.2f}%" if percent else f"{worst:.4g}"
+    return (
+        f"It read {shown}." if len(own) == 1 else f"Its worst of {len(own)} readings was {shown}."
+    )
 
 
 def _shift(history: History) -> Iterator[Finding]:

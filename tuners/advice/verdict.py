@@ -88,13 +88,16 @@ def recommend(history: History) -> Recommendation:
 def _between_goals(history: History) -> _Ruling:
     params, trial = best(history)
     reason = _guardrail_doubt(history, params) or balance.explanation(history, trial)
-    return _Ruling(_unless_in_breach(history, params), "continue", reason)
+    return _Ruling(_or_the_control(history, params), "continue", reason)
 
 
-def _unless_in_breach(history: History, params: Params) -> Params:
-    """These parameters; or the control, if there is one and they surely break a guardrail."""
-    in_breach = Posterior.of(history).safety(np.array([history.space.encode(params)]))[0] < BREACH
-    return (history.space.control or params) if in_breach else params
+def _or_the_control(history: History, params: Params) -> Params:
+    """These parameters; or the control, if there is one and they surely lose or are in breach."""
+    posterior, point = Posterior.of(history), np.array([history.space.encode(params)])
+    if not history.space.control:
+        return params
+    loses = not history.goals.separate and posterior.loses(point)[0]
+    return history.space.control if loses or posterior.safety(point)[0] < BREACH else params
 
 
 def _in_a_search(history: History) -> _Ruling:
@@ -127,8 +130,10 @@ def _beside_control(history: History, findings: list[Finding]) -> _Ruling:
     if _is_hopeless(history, params):
         reason = "Nothing tried or nearby is likely to beat the control safely."
         return _Ruling(control, "keep control", reason)
-    reason = _guardrail_doubt(history, params) or _goal_doubt(history, params)
-    return _Ruling(_unless_in_breach(history, params), "continue", reason)
+    chosen = _or_the_control(history, params)
+    nothing = "Nothing that was tried beats the control so far." if chosen != params else None
+    reason = _guardrail_doubt(history, params) or nothing or _goal_doubt(history, params)
+    return _Ruling(chosen, "continue", reason)
 
 
 def _why_ship(history: History, progress: Proof) -> str:
@@ -167,7 +172,7 @@ def _goal_doubt(history: History, params: Params) -> str:
     if chance < history.definition.confidence:
         return f"{likely}, and a ship needs {100 * history.definition.confidence:g}%."
     if missing := proof.unread(history, params):
-        return f"{likely}, but have no reading of {wording.series(missing)} beside it."
+        return f"{likely}, but lack readings of {wording.series(missing)} that count for a proof."
     if kind(history) is not Kind.CAMPAIGN:
         return f"{likely}. A ship needs a week of rounds, unless the study has proof_days=0."
     return f"{likely}. The search goes on, and a proof starts after {proof.SEARCH_DAYS:g} days."

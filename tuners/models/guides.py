@@ -17,6 +17,7 @@ from tuners.core.definition import Definition
 from tuners.core.history import CONTROL, History
 from tuners.errors import TunerError
 from tuners.space import Params, Space
+from tuners.space.parameters import Int
 
 TRUST = 0.5  # the expected weight of a guess that has the readings' own spread
 DOUBT = 0.5  # and the variance of that weight
@@ -103,6 +104,9 @@ def place(space: Space, params: Params) -> list[float] | None:
     """Where another study's parameters lie in this space, if anywhere. One that it lacked is taken
     to have had the control's value, or else the middle one."""
     filled = (space.control or space.decode([0.5] * space.dims)) | params
+    for name, parameter in space.parameters.items():
+        if isinstance(parameter, Int) and isinstance(filled.get(name), float):
+            filled[name] = round(filled[name])
     try:
         return space.encode(space.check({n: x for n, x in filled.items() if n in space.axes}))
     except TunerError:

@@ -25,6 +25,12 @@ class Level(NamedTuple):
         """From the metric's own units to percent over the control."""
         return 100 * ((values - self.mean) / (abs(self.mean) or 1.0))
 
+    def moved(self, levels: Array, errors: Array, gains: Array) -> "Level":
+        """For a control that would have added `gains`, at the mean level, to these `levels`."""
+        levels = levels + gains * (levels / self.mean if self.multiplies else 1)
+        mean = float(levels.mean())
+        return self._replace(mean=mean, extremes=_extremes(mean, levels, errors))
+
     def bound(self, rail: Guardrail) -> float:
         """What the metric must reach at the mean level. An absolute bound is tighter there than as
         written, since it must hold on the quietest and the busiest day too."""

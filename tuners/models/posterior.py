@@ -12,7 +12,7 @@ from bayesopt.arrays import Array, Mask
 from bayesopt.distances import find
 from bayesopt.numerics import numerics
 from tuners.core.goals import Guardrail, wildcard
-from tuners.core.history import Column, History
+from tuners.core.history import CONTROL, Column, History
 from tuners.errors import TunerError, unknown
 from tuners.models import failures
 from tuners.models.anchors import anchor_of
@@ -21,13 +21,15 @@ from tuners.models.evidence import EDGE, MOST_ROWS, Evidence
 from tuners.models.kind import Kind, has_listed_arms, kind
 from tuners.models.levels import at_level
 from tuners.models.priors import prior
-from tuners.models.regression import Regression, chance_of, margin_for
+from tuners.models.regression import BREACH, Regression, chance_of, margin_for
 from tuners.models.response import Response
 from tuners.models.results import eased_bound, goal_column, segments_of
 from tuners.models.segments import SegmentResponse, Segments, column_of, readings_of
 from tuners.models.shifts import shifts
 
 PRIOR_LOG_ODDS = 1.0  # that the parameters move the goal at all
+BUSY = 0.1  # the share by which a day's level must exceed the mean, to be modelled apart
+PLAINLY = 5.0  # standard errors by which one reading alone breaks a bound
 SHORTFALL_PRICE = 4.0  # in typical differences of the goal, for one of a guardrail's metric
 
 
@@ -43,6 +45,7 @@ class Posterior:
         self.history, self.goals, self.kind = history, history.goals, kind(history)
         self._regressions: dict[str, Regression | None] = {}
         self._segments: dict[str, Segments | None] = {}
+        self._busy: dict[Guardrail, tuple[Regression, float] | None] = {}
         self._thresholds: dict[Guardrail, float] = {}
 
     @classmethod
@@ -112,10 +115,18 @@ class Posterior:
 
         A model fitted to pure noise still has a highest point, and would call it a win.
         """
+        chance = self._chance_of_gain(points)
+        return np.where(self.is_control(points), 0.0, self.chance_of_any_effect * chance)
+
+    def loses(self, points: Array) -> Mask:
+        """Where the goal is all but sure to be worse than the control's."""
+        return self._chance_of_gain(points) < BREACH
+
+    @numerics()
+    def _chance_of_gain(self, points: Array) -> Array:
         goal = self.goal_regression
         assert goal.level
-        chance = chance_of(goal.margin(points, goal.level.mean, int(np.sign(goal.warp.scale))))
-        return np.where(self.is_control(points), 0.0, self.chance_of_any_effect * chance)
+        return chance_of(goal.margin(points, goal.level.mean, int(np.sign(goal.warp.scale))))
 
     @property
     def chance_of_any_effect(self) -> float:
@@ -133,6 +144,10 @@ class Posterior:
             margin = segments.margins(rail, points).min(axis=0)
         elif model:
             margin = model.margin(points, self._threshold(rail), rail.sign, ever=True)
+            if busy := self._on_busy_days(rail):
+                margin = np.minimum(margin, busy[0].margin(points, busy[1], rail.sign))
+            if not rail.relative and self.history.rounds:
+                margin = np.minimum(margin, self._worst_day(rail, model, points))
         if model and has_listed_arms(self.history):  # no arm passes on its neighbours' readings
             read = self.history.table().points[~np.isnan(self.column(rail.metric).means)]
             margin = np.where(find(points, read) < 0, np.minimum(margin, 0), margin)
@@ -153,9 +168,12 @@ class Posterior:
             if segments := self.segments(rail.metric):
                 merit = merit - SHORTFALL_PRICE * segments.shortfall(rail, points, needed)
             elif model := self.regression(rail.metric):
-                merit = merit - SHORTFALL_PRICE * model.shortfall(
-                    points, self._threshold(rail), rail.sign, needed
-                )
+                judges = [(model, self._threshold(rail)), self._on_busy_days(rail)]
+                gaps = [
+                    m.shortfall(points, bound, rail.sign, needed)
+                    for m, bound in filter(None, judges)
+                ]
+                merit = merit - SHORTFALL_PRICE * np.max(gaps, axis=0)
         return merit
 
     @numerics()
@@ -175,6 +193,39 @@ class Posterior:
             column = at_level(table, rail.metric)[1] if self.history.space.control else column
             self._thresholds[rail] = eased_bound(table, column, self.bound(rail), rail.sign)
         return self._thresholds[rail]
+
+    @numerics()
+    def _on_busy_days(self, rail: Guardrail) -> tuple[Regression, float] | None:
+        """For an absolute guardrail, a model of the busiest rounds alone, and its bound. An arm
+        may cope with an ordinary day as well as the control does, and with a busy one far worse."""
+        if rail not in self._busy:
+            table, column, model = (
+                self.history.table(),
+                self.column(rail.metric),
+                self.regression(rail.metric),
+            )
+            self._busy[rail], level = None, model.level if model else None
+            busiest = level.extremes[rail.sign < 0] if level else 0.0
+            # Where days hardly differ, it would only be the same model with fewer readings.
+            if not rail.relative and level and abs(busiest - level.mean) > BUSY * abs(level.mean):
+                nearer = rail.slack(column.means, (busiest + level.mean) / 2) < 0
+                rounds = table.rounds[nearer & (table.trials == CONTROL)]
+                rows = np.flatnonzero(np.isin(table.rounds, rounds))
+                signs = {rail.metric: self.goals.direction(rail.metric)}
+                busy = self._fit(
+                    column.rows(rows).placed(rows, len(table.trials)), signs[rail.metric], signs
+                )
+                if busy and busy.level:
+                    self._busy[rail] = busy, busy.level.bound(rail)
+        return self._busy[rail]
+
+    def _worst_day(self, rail: Guardrail, model: Regression, points: Array) -> Array:
+        """The margin of each point's worst reading, if that plainly broke an absolute bound."""
+        table, (means, errors, _) = self.history.table(), self.column(rail.metric)
+        usual = abs(model.warp.scale) * model.gp.typical_noise**0.5
+        scores = rail.slack(means) / np.fmax(errors * model.noise_scale**0.5, usual)
+        rows = np.flatnonzero((scores < -PLAINLY) & (table.trials != CONTROL))
+        return np.append(scores[rows], np.inf)[find(points, table.points[rows])]
 
     def is_control(self, points: Array) -> Mask:
         return find(points, self._anchor.points[-1:]) >= 0
@@ -228,4 +279,10 @@ class Posterior:
         half_life = self.history.definition.method.get("half_life")
         if half_life and not guarded:  # a breach is never forgotten
             evidence = evidence.faded(half_life)
-        return Regression.of(evidence, prior(self.history, evidence, weights), self._anchor)
+        model = Regression.of(evidence, prior(self.history, evidence, weights), self._anchor)
+        single = len(weights) == 1  # a sum of lifts is 0 under any control
+        return (
+            model.rebased(column, self.history.table())
+            if self.history.promotions and single
+            else model
+        )

@@ -11,17 +11,20 @@ from scipy.special import stdtr, stdtrit
 from bayesopt.acquisition import Constraint
 from bayesopt.acquisition.thompson import draw
 from bayesopt.arrays import Array
-from bayesopt.distances import find
+from bayesopt.distances import find, squared_distances
 from bayesopt.gp import GP, Data, Prior
 from bayesopt.numerics import numerics
 from bayesopt.warping import LogTails
+from tuners.core.history import CONTROL, Column, Table
 from tuners.models.evidence import DAY, DIGITS, Evidence
-from tuners.models.levels import Level
+from tuners.models.levels import Level, usable_rows
 from tuners.models.response import Response
 from tuners.models.surprises import SURPRISING, RobustFit, robust_fit, without_effect
 
 FREEDOM = 20  # estimates have the tails of a Student's t, since hyperparameters are estimates too
 BREACH = 0.01  # an arm less likely than this to hold a guardrail is in breach of it
+# By a number of latest rounds, the standard errors from which a breach in those alone is plain.
+LATELY = {2: 6.0, 7: 4.5}
 BATCH = 2000  # points predicted at once, to bound the memory
 
 
@@ -96,16 +99,25 @@ class Regression(Response):
         """By how many standard deviations sign * (value - bound) >= 0.
 
         The model may put a loss down to novelty, the weekday or a bad day, but users bore it all
-        the same. So where an arm's own readings are in breach, they stand; with `ever`, even
-        those from before a shift.
+        the same. So where an arm's own readings are in breach, overall or of late, they
+        stand; with `ever`, even those from before a shift.
         """
         constraint, (mean, deviation) = self.constraint(bound, sign), self.moments(points)
         margin = constraint.slack(mean) / (deviation + 1e-300)
-        for arms in (self._arms, self._arms_ever)[: 1 + ever]:
+
+        def overruled(margin: Array, arms: Data, at: Array, limit: float) -> Array:
             own = constraint.slack(arms.values) / self._own_noise(arms) ** 0.5
-            own = np.append(own, np.inf)[find(points, arms.points)]
-            in_breach = (own < margin_for(BREACH)) & (deviation > 0)
-            margin = np.where(in_breach, np.minimum(margin, own), margin)
+            own = np.append(own, np.inf)[find(at, arms.points)]
+            return np.where((own < -limit) & (deviation > 0), np.minimum(margin, own), margin)
+
+        for arms in (self._arms, self._arms_ever)[: 1 + ever]:
+            margin = overruled(margin, arms, points, -margin_for(BREACH))
+        if self._lately:  # what has plainly gone wrong is held against the points nearby too
+            known, nearest = self._arms_ever.points, points.copy()
+            new = find(points, known) < 0
+            nearest[new] = known[squared_distances(points[new], known).argmin(axis=1)]
+            for arms, limit in self._lately:
+                margin = overruled(margin, arms, nearest, limit)
         return margin
 
     @numerics()
@@ -118,6 +130,16 @@ class Regression(Response):
         """sign * (value - bound) >= 0, on the model's scale."""
         threshold = round(float(self.warp.forward(np.array(bound))), DIGITS)
         return Constraint(self.gp, threshold, sign * int(np.sign(self.warp.scale)))
+
+    def rebased(self, column: Column, table: Table) -> Self:
+        """With its level moved to the present control's, where some rounds had an earlier one."""
+        rows = np.intersect1d(usable_rows(table, column), np.flatnonzero(table.trials == CONTROL))
+        if not (self.level and len(rows)):
+            return self
+        behind = self.warp.backward(self.gp.mean(table.points[rows])) - self.level.mean
+        level = self.level.moved(column.means[rows], np.nan_to_num(column.errors[rows]), -behind)
+        evidence = replace(self.evidence, level=level, warp=replace(self.warp, centre=level.mean))
+        return replace(self, evidence=evidence)
 
     def day_levels(self) -> Array:
         """With no control to show them, how far each round lay from the latest, in its units."""
@@ -140,6 +162,13 @@ class Regression(Response):
         """By their readings since the last shift."""
         eras = self.evidence.rows.columns.get("era")
         return self._arms_ever if eras is None else self._by_arm(self.evidence.subset(eras == 0))
+
+    @cached_property
+    def _lately(self) -> list[tuple[Data, float]]:
+        """So that a long good record cannot hide what has just gone wrong."""
+        evidence = self.evidence
+        windows = LATELY.items() if len(evidence.rows) > len(self._arms_ever) and self.level else ()
+        return [(self._by_arm(evidence.subset(evidence.ages < n)), limit) for n, limit in windows]
 
     def _by_arm(self, evidence: Evidence) -> Data:
         """A row for each arm: the mean of its own readings, over the present control."""

@@ -13,8 +13,8 @@ from numpy.random import Generator
 from scipy.special import softmax
 
 from bayesopt.acquisition import Constraint
-from bayesopt.arrays import Array
-from bayesopt.distances import distinct, find
+from bayesopt.arrays import Array, Indices
+from bayesopt.distances import distinct, find, squared_distances
 from bayesopt.gp.trends import Trend, plus
 from tuners.core.goals import Guardrail
 from tuners.core.history import CONTROL, Column, History
@@ -51,9 +51,11 @@ class Readings(NamedTuple):
             np.stack([c for _, c in pairs], 1),
         )
         centres = np.array([[level.mean] for level in levels])
-        percent = all(level.gives_percentages for level in levels)
-        units = np.abs(centres) / 100 if percent else np.ones_like(centres)
-        changes = np.clip((means - centres) / units, -1e100, 1e100)
+        clear = np.array([[level.gives_percentages] for level in levels])
+        # A segment whose own level is too near zero is measured against the usual one.
+        usual = np.median(np.abs(centres[clear])) if clear.any() else 100.0
+        units, limit = np.where(clear, np.abs(centres), usual) / 100, 100 if clear.any() else 1e100
+        changes = np.clip((means - centres) / units, -limit, 10 * limit)
         return cls(
             names, levels, units[:, 0], changes, np.where(errors > 0, errors / units, np.nan)
         )
@@ -98,9 +100,8 @@ class Segments:
         self._usual, self._unit = _usual(lengths[lengths > 0]), abs(shared.warp.scale)
 
         departures = (readings.changes - readings.shared().means)[:, rows]
-        errors = np.where(
-            np.isnan(readings.errors), np.nanstd(departures, axis=1)[:, None], readings.errors
-        )
+        scatter = np.array([_scatter(each, arms) for each in departures])
+        errors = np.where(np.isnan(readings.errors), scatter[:, None], readings.errors)
         weights = np.nan_to_num(
             ~np.isnan(departures) / np.maximum(errors[:, rows], 1e-4 * self._unit) ** 2
         )
@@ -156,15 +157,20 @@ class Segments:
         """By how many standard deviations each segment holds the guardrail, (segments, m)."""
         (mean, deviation), bounds = self.changes(points), self._bounds(rail)
         margins = rail.slack(mean - bounds, 0) / (deviation + 1e-300)
-        own = np.column_stack([rail.slack(self._own - bounds, 0) / self._own_error, 0 * bounds])
-        own = own[:, find(points, self._arms)]
+        # An arm's own plain breach stands, for the points around it too. And an arm that was read
+        # does not pass in a segment in which it was not.
+        nearest = squared_distances(points, self._arms).argmin(axis=1)
+        own = (rail.slack(self._own - bounds, 0) / self._own_error)[:, nearest]
+        unread = np.isnan(own) & ~np.isnan(own).all(axis=0) & (find(points, self._arms) >= 0)
+        margins = np.where(unread, np.minimum(margins, 0), margins)
         return np.where(own < -PLAIN, np.minimum(margins, own), margins)
 
     def shortfall(self, rail: Guardrail, points: Array, margin: float) -> Array:
         """The worst segment's, in typical effects."""
         mean, deviation = self.changes(points)
         gaps = margin * deviation - rail.slack(mean - self._bounds(rail), 0)
-        return np.asarray(np.maximum(0, gaps.max(axis=0)) / self._unit)
+        in_breach = self.margins(rail, points).min(axis=0) < -PLAIN
+        return np.asarray(np.maximum(in_breach, gaps.max(axis=0) / self._unit))
 
     def constraints(self, rail: Guardrail, count: int = 3) -> list[Constraint]:
         """For a search: the shared GP, moved by the departures of the segments most at risk."""
@@ -180,6 +186,8 @@ class Segments:
 
     def _bounds(self, rail: Guardrail) -> Array:
         levels = self.readings.levels
+        if rail.relative and any(level.gives_percentages for level in levels):
+            return np.full((len(levels), 1), rail.bound)
         gaps = [level.bound(rail) - level.mean for level in levels]
         return np.asarray((gaps / self.readings.units)[:, None])
 
@@ -226,6 +234,16 @@ class SegmentResponse(Response):
         mean, deviation = self.segments.changes(points, slice(self.row, self.row + 1))
         changes = mean + deviations * deviation
         return np.asarray(readings.levels[self.row].mean + readings.units[self.row] * changes)
+
+
+def _scatter(values: Array, arms: Indices) -> float:
+    """The noise of bare numbers: from an arm's repeats, or failing those from all the values."""
+    values, arms = values[~np.isnan(values)], arms[~np.isnan(values)]
+    sizes = np.bincount(arms)
+    if (freedom := len(values) - np.count_nonzero(sizes)) < 3:
+        return float(values.std()) if len(values) else np.nan
+    within = values - (np.bincount(arms, values) / sizes)[arms]
+    return float(np.sqrt(within @ within / freedom))
 
 
 def _usual(values: Array) -> float:

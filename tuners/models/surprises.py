@@ -38,15 +38,21 @@ def robust_fit(evidence: Evidence, prior: Prior, anchor: Data) -> RobustFit:
     wild, values = np.zeros(evidence.arms.max(initial=0) + 1), evidence.rows.values
     rows = np.abs(values) > WILD * evidence.warp.edge
     np.maximum.at(wild, evidence.arms[rows], evidence.tails.forward(values[rows]) ** 2)
+    repeats = len(values) > len(np.unique(evidence.arms))
 
     def pursued(gp: GP, prior: Prior) -> tuple[GP, Array]:
+        # With each arm as one row, an arm whose readings agree but lie far off stands out too.
         surprises = wild
-        for _ in range(PASSES):
-            if not (more := _new_surprises(gp, len(anchor), len(wild))).any():
-                break
-            surprises = surprises + more
-            gp = _conditioned(prior, evidence, surprises, anchor)
-        return gp, surprises
+        for by_arm in (False, True)[: 1 + repeats]:
+            judge = _conditioned(prior, evidence, surprises, anchor, True) if by_arm else gp
+            for _ in range(PASSES):
+                if not (more := _new_surprises(judge, len(anchor), len(wild))).any():
+                    break
+                surprises = surprises + more
+                judge = _conditioned(prior, evidence, surprises, anchor, by_arm)
+        return gp if surprises is wild else _conditioned(
+            prior, evidence, surprises, anchor
+        ), surprises
 
     gp, suspected = pursued(_conditioned(prior, evidence, wild, anchor), prior)
     fitted = _best_fit(gp, anchor, evidence)
@@ -89,9 +95,11 @@ def _fit_rows(gp: GP, anchor: Data, start: Array | None = None) -> Fit:
     return fit(gp.data, gp.prior, start, EVALUATIONS, REACH, rows)
 
 
-def _conditioned(prior: Prior, evidence: Evidence, surprises: Array, anchor: Data) -> GP:
-    """With each surprising arm pooled into one row, and given its level."""
-    data = evidence.pooled(evidence.groups(surprises > 0))
+def _conditioned(
+    prior: Prior, evidence: Evidence, surprises: Array, anchor: Data, by_arm: bool = False
+) -> GP:
+    """With each surprising arm given its level, and pooled into one row; `by_arm`, every arm is."""
+    data = evidence.pooled(evidence.groups((surprises > 0) | by_arm))
     if surprises.any():
         # A surprise at the control's own parameters, or from before a shift, is only noise.
         own, past = surprises[_arms(data)], data.columns.get("era", np.zeros(len(data))) > 0
