@@ -1,5 +1,7 @@
 """For how long parameters have been read beside the control, and how late each metric comes."""
 
+import math
+
 import numpy as np
 
 from bayesopt.arrays import Array, Mask
@@ -15,8 +17,9 @@ TICK = 1e-6  # days, for the rounding in sums of hours
 def days_needed(history: History, metric: str) -> tuple[float, float]:
     """Of a candidate's own readings, and of the study's. A guardrail's may come late, and its
     chance of holding is asked for anyway, so half of the candidate's days are enough."""
-    days = history.definition.proof_days
-    return days if metric in history.goals.weights else days / 2, habits.WEEK if days else 0.0
+    days, period = history.definition.proof_days, history.definition.period_days
+    half = min(days, period * math.ceil(days / 2 / period))  # in whole rounds
+    return days if metric in history.goals.weights else half, habits.WEEK if days else 0.0
 
 
 def is_ripe(history: History, points: Array, back: int = 0) -> Mask:

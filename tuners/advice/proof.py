@@ -52,11 +52,10 @@ def _candidates(history: History) -> list[Held]:
     if (winner := _winner(history)) is not None:
         since = next((held.since for held in history.held if held.params == winner), rounds)
         return [Held(winner, since, True)]
-    if kind(history) is not Kind.CAMPAIGN:
+    # A shift starts the search anew, and voids the candidates that were frozen before it.
+    if kind(history) is not Kind.CAMPAIGN or days_searched(history) < SEARCH_DAYS - TICK:
         return []
     kept = [Held(h.params, h.since, False) for h in history.held if _is_hopeful(history, h.params)]
-    if days_searched(history) < SEARCH_DAYS - TICK:
-        return kept
     buckets = len(rounds_in_order(history)[-1][1]) - 1
     for risk in RISKS[: max(0, 1 + (buckets >= ROOM_FOR_TWO) - len(kept))]:
         params = best_within(history, 1 - risk * (1 - definition.safety), LEAD).params
