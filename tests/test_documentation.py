@@ -102,8 +102,6 @@ def in_the_reference():
 def test_the_reference_describes_every_name_and_argument():
     undescribed = []
     for each in in_the_reference():
-        if each.__module__.startswith(("tuners.advice", "tuners.methods")):
-            continue
         if not each.__doc__ or each.__doc__.startswith(f"{each.__name__}("):
             undescribed.append(each.__qualname__)
         elif not (getattr(each, "_is_protocol", False) or each is TunerError):

@@ -41,11 +41,21 @@ class TradeOff(NamedTuple):
 
 @dataclass(frozen=True)
 class Frontier:
-    """From the best for the goal to the best for the other metric. Index it, or loop over it."""
+    """Trade-offs, from the best for the goal to the best for another metric.
+
+    Index it, or loop over it.
+
+    Attributes:
+        goal: The goal's name.
+        metric: The other metric's name.
+        in_percent: Whether each of the two is a lift over control.
+        points: Each has `params`, an `Interval` for the `goal` and for the `metric`, and the
+            `trial` that served it, which is 0 for the control and None if none did.
+    """
 
     goal: str
     metric: str
-    in_percent: tuple[bool, bool]  # whether each of the two is a lift over control
+    in_percent: tuple[bool, bool]
     points: list[TradeOff]
 
     def __len__(self) -> int:
@@ -58,6 +68,7 @@ class Frontier:
         return iter(self.points)
 
     def to_frame(self) -> "pd.DataFrame":
+        """A DataFrame with a row for each point."""
         import pandas as pd
 
         names = [name + end for name in (self.goal, self.metric) for end in ("", "_low", "_high")]
@@ -66,6 +77,7 @@ class Frontier:
         return pd.DataFrame(rows, columns=[*names, "trial", *parameters])
 
     def listing(self) -> wording.Listing:
+        """The points as a header and rows of text."""
         parameters, cells = tabulate(point.params for point in self)
         rows = [
             [

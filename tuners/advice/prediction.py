@@ -15,7 +15,13 @@ from tuners.space import Params
 
 
 class Interval(NamedTuple):
-    """An estimate and its 90% interval."""
+    """An estimate and its 90% interval.
+
+    Attributes:
+        mean: The estimate.
+        low: The lower end of its interval.
+        high: The upper end.
+    """
 
     mean: float
     low: float
@@ -27,13 +33,25 @@ class Interval(NamedTuple):
 
 @dataclass(frozen=True)
 class Prediction:
+    """What the study expects of some parameters.
+
+    Attributes:
+        params: The parameters.
+        lifts: By metric, in percent over the control.
+        estimates: By metric, in its own units.
+        chance_better: The chance that the goal beats the control's. It is None without a control,
+            and with several goals.
+        guardrails: The chance that each holds; None if it has no readings.
+    """
+
     params: Params
-    lifts: dict[str, Interval]  # by metric, in percent over control
-    estimates: dict[str, Interval]  # by metric, in its own units
-    chance_better: float | None  # that the goal beats the control's; None with several goals
-    guardrails: dict[str, float | None]  # the chance that each holds; None if it has no readings
+    lifts: dict[str, Interval]
+    estimates: dict[str, Interval]
+    chance_better: float | None
+    guardrails: dict[str, float | None]
 
     def to_json(self) -> dict[str, Any]:
+        """The same as plain dicts and lists."""
         intervals = {
             part: {metric: interval._asdict() for metric, interval in getattr(self, part).items()}
             for part in ("lifts", "estimates")

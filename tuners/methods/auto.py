@@ -15,6 +15,11 @@ from tuners.models.kind import has_listed_arms
 
 @dataclass(frozen=True)
 class Auto:
+    """The default: `IDS` in a noisy study with a control, and otherwise `EI`.
+
+    A lone `Choice` with noisy readings gets a `Bandit`.
+    """
+
     def choose(self, history: History) -> Method:
         if history.noisy and has_listed_arms(history):
             return Bandit()

@@ -20,8 +20,15 @@ from tuners.models.bandit import Arms
 
 @dataclass(frozen=True)
 class Bandit:
+    """Thompson sampling over a finite set of arms, each learned on its own.
+
+    Args:
+        sampler: "exact", "laplace", "gibbs", "langevin" or "bootstrap".
+        half_life: The rounds, or results told outside rounds, after which a result counts half.
+    """
+
     sampler: str = "exact"
-    half_life: float | None = None  # rounds, or results told alone, until a result counts half
+    half_life: float | None = None
 
     repeats: ClassVar[bool] = True
 

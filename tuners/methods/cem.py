@@ -33,9 +33,21 @@ MOST_FULL = 50  # coordinates; a larger full covariance costs more to store than
 
 @dataclass(frozen=True)
 class CEM(Population):
-    elite: float = 0.4  # the share of a generation that the Gaussian is fitted to
-    smoothing: float | None = None  # a: the weight of the new covariance against the old
-    covariance: str = "full"  # or "diagonal"
+    """The cross-entropy method: a Gaussian that is fitted again to the best of each generation.
+
+    Args:
+        elite: The share of a generation that the Gaussian is fitted to.
+        smoothing: The weight of the new covariance against the old.
+        covariance: "full" or "diagonal".
+        size: The trials in a generation. By default it grows with the space.
+        spread: The first generation's standard deviation, as a share of each range.
+        min_spread: No later generation is narrower than this.
+        memory: The generations after which a result is forgotten, however good.
+    """
+
+    elite: float = 0.4
+    smoothing: float | None = None
+    covariance: str = "full"
 
     def __post_init__(self) -> None:
         super().__post_init__()

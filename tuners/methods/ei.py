@@ -13,6 +13,13 @@ from tuners.methods.model_based import ModelBased, Step
 
 @dataclass(frozen=True)
 class EI(ModelBased):
+    """Expected improvement, times the chance that the guardrails hold.
+
+    Args:
+        initial: How many results to gather before the model decides.
+        plain: Use the textbook method: one GP over the whole space, with no warping.
+    """
+
     def select(self, step: Step, count: int, rng: Generator) -> Array:
         problem = step.problem
         acquire = expected_volume if isinstance(problem, Tradeoff) else expected_improvement

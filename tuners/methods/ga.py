@@ -32,10 +32,23 @@ LARGEST_MUTATION = 0.2  # sizes are log-uniform, down to a hundredth of this
 
 @dataclass(frozen=True)
 class GA(Population):
-    survivors: int | None = None  # results that outlive each cull; by default two generations
-    encoding: str = "real"  # or "binary": Gray-coded bit strings, one-point crossover, bit flips
-    mutation: float | None = None  # the chance for each gene, or each bit
-    bits: int = 16  # per coordinate, if binary
+    """A genetic algorithm: drop the worst, recombine the survivors and mutate their children.
+
+    Args:
+        survivors: Results that outlive each cull; by default two generations.
+        encoding: "real", or "binary" for Gray-coded bit strings, one-point crossover and bit flips.
+        mutation: The chance that each gene, or each bit, mutates.
+        bits: The bits for each coordinate, if binary.
+        size: The trials in a generation. By default it grows with the space.
+        spread: The first generation's standard deviation, as a share of each range.
+        min_spread: No later generation is narrower than this.
+        memory: The generations after which a result is forgotten, however good.
+    """
+
+    survivors: int | None = None
+    encoding: str = "real"
+    mutation: float | None = None
+    bits: int = 16
 
     def __post_init__(self) -> None:
         super().__post_init__()

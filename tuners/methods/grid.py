@@ -19,7 +19,13 @@ PATIENCE = 10_000  # repeats in one ask; a range only a few floats wide has no f
 
 @dataclass(frozen=True)
 class Grid:
-    levels: int = 3  # values per parameter in the first grid, both ends included
+    """A grid, whose spacing is halved whenever it has been covered.
+
+    Args:
+        levels: The values for each parameter in the first grid, both ends included.
+    """
+
+    levels: int = 3
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "levels", whole(self.levels, "Grid: levels", 2, 10_000))

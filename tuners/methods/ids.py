@@ -18,6 +18,15 @@ CANDIDATES = 200
 
 @dataclass(frozen=True)
 class IDS(ModelBased):
+    """Information-directed sampling: what best tells the plausible optima apart, at least cost.
+
+    It is a deterministic proxy for the method of Russo and Van Roy.
+
+    Args:
+        initial: How many results to gather before the model decides.
+        plain: Use the textbook method: one GP over the whole space, with no warping.
+    """
+
     def select(self, step: Step, count: int, rng: Generator) -> Array:
         if isinstance(step.problem, Tradeoff):  # with no best point, there is no regret to weigh
             return EI().select(step, count, rng)

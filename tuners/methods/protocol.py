@@ -20,4 +20,10 @@ class Method(Protocol):
         and leave the old as it is. Points beyond `count` are handed out by later asks, until one
         needs more than are left or a round or an added result arrives. All randomness must come
         from `rng`.
+
+        Args:
+            history: The study's present state.
+            count: How many points are wanted.
+            rng: The source of all randomness.
+            memo: What the last call returned.
         """

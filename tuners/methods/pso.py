@@ -31,11 +31,25 @@ RESEED_REACH = 0.8
 
 @dataclass(frozen=True)
 class PSO(Population):
+    """A particle swarm: each particle is pulled to its own best point and to a leader's.
+
+    Args:
+        inertia: The share of its velocity that a particle keeps.
+        own_pull: The weight of the pull to its own best point.
+        swarm_pull: The weight of the pull to a leader.
+        max_speed: The longest move along any coordinate, as a share of its range.
+        reseed: The share of the swarm, worst first, that starts again near a leader.
+        size: The trials in a generation. By default it grows with the space.
+        spread: The first generation's standard deviation, as a share of each range.
+        min_spread: No later generation is narrower than this.
+        memory: The generations after which a result is forgotten, however good.
+    """
+
     inertia: float = 0.7
     own_pull: float = 1.0
     swarm_pull: float = 1.75
-    max_speed: float = 0.3  # the longest move along any coordinate, as a share of its range
-    reseed: float = 0.3  # the share of the swarm, worst first, that starts again near a leader
+    max_speed: float = 0.3
+    reseed: float = 0.3
 
     size_factor: ClassVar[float] = 1.5
 

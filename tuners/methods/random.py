@@ -13,6 +13,8 @@ SPARE_DRAWS = 16
 
 @dataclass(frozen=True)
 class Random:
+    """Points drawn at random, as a baseline."""
+
     def propose(
         self, history: History, count: int, rng: Generator, memo: Memo
     ) -> tuple[Array, Memo]:

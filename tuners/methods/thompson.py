@@ -16,8 +16,18 @@ CANDIDATES = 400
 
 @dataclass(frozen=True)
 class Thompson(ModelBased):
-    sampler: str = "exact"  # on Rate counts, "exact" means their Gaussian approximation
-    temperature: float = 0.9  # scales the draws' spread; 1 is the posterior itself
+    """The best feasible point of one joint draw from the posterior.
+
+    Args:
+        sampler: "exact", "laplace", "gibbs", "langevin" or "bootstrap". On `Rate` counts, "exact"
+            means their Gaussian approximation.
+        temperature: Scales the draws' spread; 1 is the posterior itself.
+        initial: How many results to gather before the model decides.
+        plain: Use the textbook method: one GP over the whole space, with no warping.
+    """
+
+    sampler: str = "exact"
+    temperature: float = 0.9
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -15,6 +15,14 @@ from tuners.methods.model_based import ModelBased, Step
 
 @dataclass(frozen=True)
 class UCB(ModelBased):
+    """The upper confidence bound, held back where a guardrail is in doubt.
+
+    Args:
+        kappa: How many standard deviations are added to the mean.
+        initial: How many results to gather before the model decides.
+        plain: Use the textbook method: one GP over the whole space, with no warping.
+    """
+
     kappa: float = 2.5
 
     def __post_init__(self) -> None:
