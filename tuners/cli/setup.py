@@ -1,5 +1,6 @@
 """`tuners init` and `tuners update`."""
 
+from datetime import date
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -25,7 +26,7 @@ def init(file: StudyFile, path: StudyPath, name: Name = None, prior: Prior = Non
         say(f"It was already there, with {len(history.trials)} trials, and is unchanged.")
     else:
         count = "" if history.definition.buckets else " -n 4"
-        say(f"Next: {command_for('ask', path, name)}{count} --label day-1")
+        say(f"Next: {command_for('ask', path, name)}{count} --label {date.today()}")
 
 
 def update(file: StudyFile, path: StudyPath, name: Name = None, prior: Prior = None) -> None:
