@@ -80,6 +80,6 @@ def test_a_slip_is_named(tuners, line, named):
 def test_update_says_what_changed_in_words(tuners):
     Path("s.toml").write_text("proof_days = 7" + DEFINITION.replace("high = 3", "high = 4"))
     assert tuners("update s.toml s.db").splitlines() == [
-        "Changed proof_days from 4 to 7.",
+        "Changed proof_days from 3 to 7.",
         "Changed parameter w from (type float, low 0, high 3) to (type float, low 0, high 4).",
     ]

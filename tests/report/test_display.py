@@ -16,7 +16,8 @@ def test_a_recommendation_says_the_same_in_text_and_in_html(studies):
     best = studies["campaign"].recommend()
     mean, ends = estimate(best.lifts["likes"], percent=True)
     assert str(best).startswith(f"Recommendation: {best.verdict}.")
-    assert f"likes: {mean} ({ends}), likes >= -0.5%" in str(best)
+    (line,) = (line for line in str(best).splitlines() if f"likes: {mean} ({ends})" in line)
+    assert "likes >= -0.5%" in line
     assert f"<td>likes</td><td>{mean}</td><td>{ends}</td>" in best._repr_html_()
 
 

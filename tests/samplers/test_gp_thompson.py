@@ -90,7 +90,9 @@ def test_the_samplers_draw_decides_the_proposal(monkeypatch, reading):
 def test_counts_reach_the_sampler(monkeypatch):
     seen = []
     monkeypatch.setitem(SAMPLERS, "laplace", lambda *a: seen.append(a[0]) or laplace(*a))
-    study = Study({"x": Float(0, 1)}, maximize="y", method=Thompson(sampler="laplace", plain=True))
+    study = Study(
+        {"x": Float(0, 1)}, maximize="y", method=Thompson(sampler="laplace", plain=True, initial=4)
+    )
     results = {trial.id: Rate(n, 40) for n, trial in enumerate(study.ask(4))}
     study.tell_round(results)
     assert [trial.note for trial in study.ask(4)] == [None] * 4
