@@ -146,3 +146,28 @@ def test_an_absolute_bound_holds_in_every_segment():
     assert study.predict(arm).guardrails["kept[*] <= 70"] < 0.05  # 69 becomes 71
     study.update(guardrails=["kept[*] <= 75"])
     assert study.predict(arm).guardrails["kept[*] <= 75"] > 0.95
+
+
+@pytest.mark.parametrize("rail", ["kept[*] >= 94", "kept[*] >= -2%"])
+def test_segments_follow_a_promotion(rail):
+    def kept(x):
+        return {"kept[steep]": 100 - 10 * (x - 0.2), "kept[flat]": 100 - 2 * (x - 0.2)}
+
+    def read(x):
+        truth = kept(x) | {"gain": 10 + x}
+        return {metric: (rng.normal(mean, 0.02), 0.02) for metric, mean in truth.items()}
+
+    rng = np.random.default_rng(0)
+    study = Study({"x": Float(0, 1)}, maximize="gain", guardrails=[rail], control={"x": 0.2})
+    arms = {study.add({"x": x}).id: x for x in (0.1, 0.4, 0.6, 0.8, 0.95)}
+    for day in range(8):
+        if day == 6:
+            study.promote({"x": 0.6})
+        served = arms | {"control": 0.2 if day < 6 else 0.6}
+        study.tell_round({bucket: read(x) for bucket, x in served.items()}, day)
+    for x, holds in ((0.2, 1), (0.7, 1), (0.87, 0)):
+        prediction = study.predict({"x": x})
+        assert prediction.guardrails[rail] == pytest.approx(holds, abs=0.05)
+        for metric, value in kept(x).items():
+            lift = 100 * (value / kept(0.6)[metric] - 1)
+            assert prediction.lifts[metric].mean == pytest.approx(lift, abs=0.25)

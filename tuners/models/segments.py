@@ -19,7 +19,7 @@ from bayesopt.gp.trends import Trend, plus
 from tuners.core.goals import Guardrail
 from tuners.core.history import CONTROL, Column, History
 from tuners.models.habits import STICKY
-from tuners.models.levels import Level, at_level
+from tuners.models.levels import Level, at_level, usable_rows
 from tuners.models.regression import Regression, margin_for
 from tuners.models.response import Response
 from tuners.models.results import segments_of
@@ -60,6 +60,20 @@ class Readings(NamedTuple):
             names, levels, units[:, 0], changes, np.where(errors > 0, errors / units, np.nan)
         )
 
+    def rebased(self, history: History, behind: Array) -> "Readings":
+        """At the present control's levels, given the changes from it to each round's control."""
+        table, levels = history.table(), []
+        controls = np.flatnonzero(table.trials == CONTROL)
+        for name, level, gaps in zip(
+            self.names, self.levels, behind * self.units[:, None], strict=True
+        ):
+            column = table.column(name)
+            read = np.isin(controls, usable_rows(table, column))
+            means, errors, _ = column.rows(controls[read])
+            moved = level.moved(means, np.nan_to_num(errors), -gaps[read]) if read.any() else level
+            levels.append(moved)
+        return self._replace(levels=levels)
+
     def shared(self) -> Column:
         """Each row's mean over the segments, weighted by their usual precision."""
         usual = np.array([_usual(errors) for errors in self.errors])
@@ -92,10 +106,16 @@ class Segments:
     def __init__(self, history: History, readings: Readings, shared: Regression) -> None:
         self.readings, self.shared, table = readings, shared, history.table()
         self.has_control = bool(history.space.control)
-        self._origin = history.points([CONTROL])[0] if self.has_control else 0.5
+        middle = np.full(history.space.dims, 0.5)
+        self._origin = history.points([CONTROL])[0] if self.has_control else middle
+        self._zero = shared.level.mean if shared.level else 0.0  # which a promotion moves
         rows = table.trials != CONTROL
-        _, first, arms = np.unique(distinct(table.points[rows]), True, True)
-        self._arms = table.points[rows][first]
+        # A reading is a change from its own round's control, which a promotion replaces.
+        controls = np.tile(self._origin, (len(history.rounds) + 1, 1))
+        controls[table.rounds[~rows]] = table.points[~rows]
+        pairs = np.hstack([table.points, controls[table.rounds]])[rows]
+        _, first, arms = np.unique(distinct(pairs), True, True)
+        self._arms, against = np.hsplit(pairs[first], 2)
         lengths = np.linalg.norm(self._arms - self._origin, axis=1)
         self._usual, self._unit = _usual(lengths[lengths > 0]), abs(shared.warp.scale)
 
@@ -117,11 +137,17 @@ class Segments:
         if history.rounds:  # repeats by the same users do not average their habits away
             precision /= 1 + STICKY * np.minimum(repeats, 2 * repeats**0.5)
         control_errors = np.array([_usual(each[~rows]) for each in errors])
-        self._fit(means, precision, np.nan_to_num(control_errors * STICKY**0.5))
+        features = self._features(self._arms)
+        if self.has_control:
+            features -= self._features(against)
+        self._fit(features, means, precision, np.nan_to_num(control_errors * STICKY**0.5))
+        if history.promotions:
+            self._own += self.changes(against)[0]
+            self.readings = readings.rebased(history, self.changes(table.points[~rows])[0])
 
-    def _fit(self, means: Array, precision: Array, control_errors: Array) -> None:
+    def _fit(self, features: Array, means: Array, precision: Array, control_errors: Array) -> None:
         """For each segment and size, the posterior of the weights; then their mixture."""
-        features, size = self._features(self._arms), self._features(self._arms).shape[1]
+        size = features.shape[1]
         # The last weight is the luck of the control's users, which every arm's lift shares.
         design = np.column_stack([features, np.ones(len(features))])
         spreads = np.empty((len(means), len(SIZES), size + 1))
@@ -151,7 +177,8 @@ class Segments:
         centre = self.shared.warp.backward(mean)
         spread = deviation / self.shared.warp.slope(centre)
         variances = np.vecdot(features @ self._covariances[rows], features)
-        return centre + self._weights[rows] @ features.T, np.sqrt(spread**2 + np.abs(variances))
+        means = centre - self._zero + self._weights[rows] @ features.T
+        return means, np.sqrt(spread**2 + np.abs(variances))
 
     def margins(self, rail: Guardrail, points: Array) -> Array:
         """By how many standard deviations each segment holds the guardrail, (segments, m)."""
@@ -175,12 +202,12 @@ class Segments:
     def constraints(self, rail: Guardrail, count: int = 3) -> list[Constraint]:
         """For a search: the shared GP, moved by the departures of the segments most at risk."""
         risk = (self.margins(rail, self._arms) < 0).mean(axis=1)
-        gp, found = self.shared.gp, []
+        gp, found, bounds = self.shared.gp, [], self._bounds(rail) + self._zero
         for row in np.argsort(-risk, kind="stable")[:count].tolist():
             departure = self._departure(row)
             prior = gp.prior._replace(trend=plus(gp.prior.trend, 1.0, departure))
             data = replace(gp.data, values=gp.data.values + departure(gp.data.points)[0])
-            constraint = self.shared.constraint(float(self._bounds(rail)[row, 0]), rail.sign)
+            constraint = self.shared.constraint(float(bounds[row, 0]), rail.sign)
             found.append(constraint._replace(gp=replace(gp, prior=prior, data=data)))
         return found
 
